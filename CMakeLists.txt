@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.18)
+project(tensmith VERSION 0.1.0 LANGUAGES C)
+
+option(TENSMITH_TESTS "Build the C tests, which need cmocka" OFF)
+option(TENSMITH_WERROR "Treat warnings as errors" OFF)
+set(TENSMITH_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wvla -Wno-missing-field-initializers -ffp-contract=off)
+if(TENSMITH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TENSMITH_SANITIZE)
+  add_compile_definitions(TENSMITH_SANITIZED)
+  add_compile_options(-g -fsanitize=${TENSMITH_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${TENSMITH_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+
+file(GLOB runtime_files CONFIGURE_DEPENDS runtime/*.c runtime/*.h)
+add_custom_command(
+  OUTPUT runtime_files.c
+  COMMAND ${CMAKE_COMMAND} -DRUNTIME=${PROJECT_SOURCE_DIR}/runtime -DOUTPUT=runtime_files.c -P
+          ${PROJECT_SOURCE_DIR}/cmake/embed_runtime.cmake
+  DEPENDS ${runtime_files} cmake/embed_runtime.cmake
+  VERBATIM)
+
+# Everything but the public API. The tests link it to reach the inner layers.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/api/[^/]*$")
+file(GLOB pool_source CONFIGURE_DEPENDS runtime/pool.c)
+add_library(tensmith_core STATIC ${core_sources} ${pool_source} runtime_files.c)
+target_include_directories(tensmith_core PUBLIC src include .)
+target_compile_definitions(tensmith_core PUBLIC TSR_SEPARATE TENSMITH_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tensmith_core PUBLIC m Threads::Threads ${CMAKE_DL_LIBS})
+
+include(cmake/image_formats.cmake OPTIONAL)
+include(cmake/library_and_command.cmake OPTIONAL)
+include(cmake/python_module.cmake OPTIONAL)
+
+if(TENSMITH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

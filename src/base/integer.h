@@ -1,0 +1,31 @@
+/* Small integer helpers. Divisors are positive. */
+#ifndef BASE_INTEGER_H
+#define BASE_INTEGER_H
+
+#include <stdint.h>
+
+static inline int64_t min_i64(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t max_i64(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t floor_div(int64_t a, int64_t b) {
+    return a / b - (a % b < 0);
+}
+
+static inline int64_t floor_mod(int64_t a, int64_t b) {
+    return a % b < 0 ? a % b + b : a % b;
+}
+
+static inline int64_t ceil_div(int64_t a, int64_t b) {
+    return a / b + (a % b > 0);
+}
+
+static inline int64_t round_up(int64_t a, int64_t multiple) {
+    return ceil_div(a, multiple) * multiple;
+}
+
+#endif

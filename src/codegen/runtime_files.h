@@ -1,0 +1,10 @@
+/* The text of the runtime folder, which the build embeds. */
+#ifndef CODEGEN_RUNTIME_FILES_H
+#define CODEGEN_RUNTIME_FILES_H
+
+#include "codegen/codegen.h"
+
+/* Paths are bare names. Ends with a NULL path. */
+extern const SourceFile runtime_files[];
+
+#endif

@@ -1,0 +1,223 @@
+#include "ir/build.h"
+
+Value *build_node(Graph *graph, Op op, Value *const *inputs, int input_count, const Attrs *attrs) {
+    return &graph_add(graph, op, inputs, input_count, attrs)->results[0];
+}
+
+static Value *build_on(Value *x, Op op, const Attrs *attrs) {
+    return build_node(x->node->graph, op, &x, 1, attrs);
+}
+
+Value *build_input(Graph *graph, const char *name, const Type *type) {
+    return build_node(graph, OP_INPUT, NULL, 0, &(Attrs){.port = {name, *type}});
+}
+
+void build_output(Value *x, const char *name) {
+    graph_add(x->node->graph, OP_OUTPUT, &x, 1, &(Attrs){.port = {.name = name}});
+}
+
+Value *build_constant(Graph *graph, const Tensor *tensor) {
+    Type type = {tensor->dtype,
+                 shape_from_ints(graph->exprs, tensor->sizes.at, tensor->sizes.count)};
+    return build_node(graph, OP_CONSTANT, NULL, 0, &(Attrs){.constant = {type, tensor->data}});
+}
+
+Value *build_scalar(Graph *graph, DType dtype, Scalar element) {
+    void *data = context_alloc(graph->ctx, 1, dtype_size(dtype));
+    scalar_store(dtype, data, 0, element);
+    return build_constant(graph, &(Tensor){.dtype = dtype, .data = data});
+}
+
+Value *build_number(Graph *graph, DType dtype, double number) {
+    return build_scalar(graph, dtype, scalar_convert((Scalar){.f = number}, DTYPE_F64, dtype));
+}
+
+Value *build_iota(Graph *graph, const Expr *count) {
+    return build_node(graph, OP_IOTA, NULL, 0, &(Attrs){.shape = {1, {count}}});
+}
+
+/* `shape` with leading axes of size 1 up to `rank`. */
+static Shape with_rank(ExprPool *exprs, const Shape *shape, int rank) {
+    Shape longer = {0};
+    while (longer.rank + shape->rank < rank)
+        shape_push(&longer, expr_const(exprs, 1));
+    for (int axis = 0; axis < shape->rank; axis++)
+        shape_push(&longer, shape->dims[axis]);
+    return longer;
+}
+
+Shape broadcast_shapes(Graph *graph, const Shape *a, const Shape *b) {
+    Shape common = with_rank(graph->exprs, a, b->rank);
+    Shape other = with_rank(graph->exprs, b, a->rank);
+    for (int axis = 0; axis < common.rank; axis++) {
+        if (expr_is(common.dims[axis], 1))
+            common.dims[axis] = other.dims[axis];
+        else if (common.dims[axis] != other.dims[axis] && !expr_is(other.dims[axis], 1))
+            node_fail(&(Node){.graph = graph, .op = OP_BROADCAST, .origin = graph->origin},
+                      TSM_INVALID, "the shapes %s and %s do not broadcast",
+                      shape_string(graph->ctx, a), shape_string(graph->ctx, b));
+    }
+    return common;
+}
+
+Value *build_map(Function function, Value *const *operands) {
+    Graph *graph = operands[0]->node->graph;
+    int arity = function_info(function)->arity;
+    Shape shape = {0};
+    for (int i = 0; i < arity; i++)
+        shape = broadcast_shapes(graph, &shape, &operands[i]->type.shape);
+    Value *inputs[3] = {NULL};
+    for (int i = 0; i < arity; i++)
+        inputs[i] = build_broadcast(operands[i], &shape);
+    return build_node(graph, OP_MAP, inputs, arity, &(Attrs){.map = {.function = function}});
+}
+
+Value *build_unary(Function function, Value *x) {
+    return build_on(x, OP_MAP, &(Attrs){.map = {.function = function}});
+}
+
+Value *build_binary(Function function, Value *a, Value *b) {
+    return build_map(function, (Value *[]){a, b, b});
+}
+
+Value *build_with_number(Function function, Value *x, double number) {
+    return build_binary(function, x, build_number(x->node->graph, x->type.dtype, number));
+}
+
+Value *build_select(Value *condition, Value *if_true, Value *if_false) {
+    return build_map(FN_SELECT, (Value *[]){condition, if_true, if_false});
+}
+
+Value *build_cast(Value *x, DType to) {
+    return x->type.dtype == to ? x : build_on(x, OP_MAP, &(Attrs){.map = {FN_CAST, to}});
+}
+
+Value *build_reduce(Reduction kind, Value *x, const Ints *axes) {
+    return axes->count == 0 ? x : build_on(x, OP_REDUCE, &(Attrs){.reduce = {kind, *axes}});
+}
+
+Value *build_softmax(Value *x, int axis) {
+    return build_on(x, OP_SOFTMAX, &(Attrs){.axis = axis});
+}
+
+Value *build_normalize(Value *x, int axis, double epsilon, bool centers) {
+    return build_on(x, OP_NORMALIZE, &(Attrs){.normalize = {axis, epsilon, centers}});
+}
+
+Value *build_reshape(Value *x, const Shape *shape) {
+    if (shape_equal(&x->type.shape, shape))
+        return x;
+    return build_on(x, OP_RESHAPE, &(Attrs){.shape = *shape});
+}
+
+Value *build_transpose(Value *x, const Ints *order) {
+    if (order->count == value_rank(x) && permutation_is_identity(order))
+        return x;
+    return build_on(x, OP_TRANSPOSE, &(Attrs){.order = *order});
+}
+
+Value *build_move_axis(Value *x, int from, int to) {
+    Ints order = {.count = value_rank(x)};
+    for (int axis = 0, next = 0; axis < order.count; axis++) {
+        next += next == from;
+        order.at[axis] = axis == to ? from : next++;
+    }
+    return build_transpose(x, &order);
+}
+
+Value *build_regroup(Value *x, int begin, int end, const Shape *dims) {
+    Shape shape = x->type.shape;
+    shape.rank = begin;
+    for (int i = 0; i < dims->rank; i++)
+        shape_push(&shape, dims->dims[i]);
+    for (int axis = end; axis < value_rank(x); axis++)
+        shape_push(&shape, value_dim(x, axis));
+    return build_reshape(x, &shape);
+}
+
+Value *build_slice(Value *x, const Shape *starts, const Ints *steps, const Shape *sizes) {
+    bool is_whole = shape_equal(&x->type.shape, sizes);
+    for (int axis = 0; axis < starts->rank; axis++)
+        is_whole = is_whole && expr_is(starts->dims[axis], 0) && steps->at[axis] == 1;
+    return is_whole ? x : build_on(x, OP_SLICE, &(Attrs){.slice = {*starts, *steps, *sizes}});
+}
+
+Value *build_slice_axis(Value *x, int axis, const Expr *start, const Expr *size) {
+    Shape starts = x->type.shape;
+    Shape sizes = x->type.shape;
+    Ints steps = {.count = sizes.rank};
+    for (int i = 0; i < sizes.rank; i++) {
+        starts.dims[i] = i == axis ? start : expr_const(start->pool, 0);
+        steps.at[i] = 1;
+    }
+    sizes.dims[axis] = size;
+    return build_slice(x, &starts, &steps, &sizes);
+}
+
+Value *build_broadcast(Value *x, const Shape *shape) {
+    Shape aligned = with_rank(x->node->graph->exprs, &x->type.shape, shape->rank);
+    x = build_reshape(x, &aligned);
+    return shape_equal(&aligned, shape) ? x : build_on(x, OP_BROADCAST, &(Attrs){.shape = *shape});
+}
+
+Value *build_pad(Value *x, Value *fill, const Shape *before, const Shape *after) {
+    bool adds_nothing = true;
+    for (int axis = 0; axis < before->rank; axis++)
+        adds_nothing &= expr_is(before->dims[axis], 0) && expr_is(after->dims[axis], 0);
+    if (adds_nothing)
+        return x;
+    return build_node(x->node->graph, OP_PAD, (Value *[]){x, fill}, 2,
+                      &(Attrs){.pad = {*before, *after}});
+}
+
+Value *build_concat(Value *const *pieces, int count, int axis) {
+    if (count == 1)
+        return pieces[0];
+    return build_node(pieces[0]->node->graph, OP_CONCAT, pieces, count, &(Attrs){.axis = axis});
+}
+
+Value *build_gather(Value *x, Value *indices, int axis) {
+    return build_node(x->node->graph, OP_GATHER, (Value *[]){x, indices}, 2,
+                      &(Attrs){.axis = axis});
+}
+
+static Shape batch_of(const Value *matrices) {
+    Shape batch = matrices->type.shape;
+    batch.rank -= 2;
+    return batch;
+}
+
+static Value *with_batch(Value *matrices, Shape batch) {
+    shape_push(&batch, value_dim(matrices, -2));
+    shape_push(&batch, value_dim(matrices, -1));
+    return build_broadcast(matrices, &batch);
+}
+
+Value *build_matmul(Value *a, Value *b) {
+    Graph *graph = a->node->graph;
+    const Expr *one = expr_const(graph->exprs, 1);
+    if (value_rank(b) == 1) {
+        Value *product = build_matmul(a, build_regroup(b, 1, 1, &(Shape){1, {one}}));
+        return build_regroup(product, value_rank(product) - 1, value_rank(product), &(Shape){0});
+    }
+    if (value_rank(a) == 1) {
+        Value *product = build_matmul(build_regroup(a, 0, 0, &(Shape){1, {one}}), b);
+        int row_axis = value_rank(product) - 2;
+        return build_regroup(product, row_axis, row_axis + 1, &(Shape){0});
+    }
+    if (value_rank(a) >= 2 && value_rank(b) > 2) {
+        Shape a_batch = batch_of(a);
+        Shape b_batch = batch_of(b);
+        Shape batch = broadcast_shapes(graph, &a_batch, &b_batch);
+        a = with_batch(a, batch);
+        b = shape_max_elements(&b_batch) == 1 && shape_is_static(&b_batch)
+                ? build_regroup(b, 0, b_batch.rank, &(Shape){0})
+                : with_batch(b, batch);
+    }
+    return build_node(graph, OP_MATMUL, (Value *[]){a, b}, 2, NULL);
+}
+
+Value *build_conv(Value *x, Value *weights, Value *bias, const Window *window, int64_t groups) {
+    return build_node(x->node->graph, OP_CONV, (Value *[]){x, weights, bias}, bias ? 3 : 2,
+                      &(Attrs){.conv = {.window = *window, .groups = groups}});
+}

@@ -1,0 +1,55 @@
+/* Convenient ways to add nodes. New nodes join the graph of their first operand. A movement that
+ * would change nothing adds no node, and returns its operand. */
+#ifndef IR_BUILD_H
+#define IR_BUILD_H
+
+#include "ir/graph.h"
+
+/* graph_add, for an op with one result. */
+Value *build_node(Graph *graph, Op op, Value *const *inputs, int input_count, const Attrs *attrs);
+
+Value *build_input(Graph *graph, const char *name, const Type *type);
+void build_output(Value *x, const char *name);
+/* The data is not copied. */
+Value *build_constant(Graph *graph, const Tensor *tensor);
+/* Rank-0 constants. A number is converted as by a cast. */
+Value *build_scalar(Graph *graph, DType dtype, Scalar element);
+Value *build_number(Graph *graph, DType dtype, double number);
+Value *build_iota(Graph *graph, const Expr *count);
+
+/* Maps broadcast their operands as NumPy does. */
+Value *build_map(Function function, Value *const *operands);
+Value *build_unary(Function function, Value *x);
+Value *build_binary(Function function, Value *a, Value *b);
+/* function(x, number), in x's type. */
+Value *build_with_number(Function function, Value *x, double number);
+Value *build_select(Value *condition, Value *if_true, Value *if_false);
+Value *build_cast(Value *x, DType to);
+
+Value *build_reduce(Reduction kind, Value *x, const Ints *axes);
+Value *build_softmax(Value *x, int axis);
+Value *build_normalize(Value *x, int axis, double epsilon, bool centers);
+
+Value *build_reshape(Value *x, const Shape *shape);
+Value *build_transpose(Value *x, const Ints *order);
+/* Moves one axis, and keeps the order of the others. */
+Value *build_move_axis(Value *x, int from, int to);
+/* Replaces the axes from `begin` to before `end` by `dims`, which have as many elements. */
+Value *build_regroup(Value *x, int begin, int end, const Shape *dims);
+Value *build_slice(Value *x, const Shape *starts, const Ints *steps, const Shape *sizes);
+Value *build_slice_axis(Value *x, int axis, const Expr *start, const Expr *size);
+/* Adds leading axes where `shape` has more. */
+Value *build_broadcast(Value *x, const Shape *shape);
+Value *build_pad(Value *x, Value *fill, const Shape *before, const Shape *after);
+Value *build_concat(Value *const *pieces, int count, int axis);
+Value *build_gather(Value *x, Value *indices, int axis);
+
+/* As numpy.matmul: vectors count as matrices, and the batch axes broadcast. */
+Value *build_matmul(Value *a, Value *b);
+/* `bias` may be NULL. */
+Value *build_conv(Value *x, Value *weights, Value *bias, const Window *window, int64_t groups);
+
+/* NumPy's common shape of two, or a failure that names the graph's current origin. */
+Shape broadcast_shapes(Graph *graph, const Shape *a, const Shape *b);
+
+#endif

@@ -1,0 +1,86 @@
+#include "ir/decompose.h"
+
+#include "ir/build.h"
+
+/* Short floats are too coarse for the steps in between. */
+static Value *widened(Value *x) {
+    return dtype_size(x->type.dtype) < 4 ? build_cast(x, DTYPE_F32) : x;
+}
+
+Value *decompose_softmax(Graph *graph, const Node *node, Value *const *inputs) {
+    (void)graph;
+    const Ints axes = {1, {node->attrs.axis}};
+    Value *x = widened(inputs[0]);
+    Value *powers =
+        build_unary(FN_EXP, build_binary(FN_SUB, x, build_reduce(REDUCE_MAX, x, &axes)));
+    Value *shares = build_binary(FN_DIV, powers, build_reduce(REDUCE_SUM, powers, &axes));
+    return build_cast(shares, inputs[0]->type.dtype);
+}
+
+Value *decompose_normalize(Graph *graph, const Node *node, Value *const *inputs) {
+    (void)graph;
+    Value *x = widened(inputs[0]);
+    Ints axes = {0};
+    for (int64_t axis = node->attrs.normalize.axis; axis < value_rank(x); axis++)
+        axes.at[axes.count++] = axis;
+    if (node->attrs.normalize.centers)
+        x = build_binary(FN_SUB, x, build_reduce(REDUCE_MEAN, x, &axes));
+    Value *variance = build_reduce(REDUCE_MEAN, build_binary(FN_MUL, x, x), &axes);
+    Value *deviation =
+        build_unary(FN_SQRT, build_with_number(FN_ADD, variance, node->attrs.normalize.epsilon));
+    return build_cast(build_binary(FN_DIV, x, deviation), inputs[0]->type.dtype);
+}
+
+/* [..., panels, K, width] to [..., K, columns]. */
+static Value *unpack(Value *panels, const Expr *columns) {
+    int rank = value_rank(panels);
+    const Expr *padded = expr_mul(value_dim(panels, -3), value_dim(panels, -1));
+    Value *matrix = build_regroup(build_move_axis(panels, rank - 3, rank - 2), rank - 2, rank,
+                                  &(Shape){1, {padded}});
+    return build_slice_axis(matrix, rank - 2, expr_const(columns->pool, 0), columns);
+}
+
+Value *decompose_packed_matmul(Graph *graph, const Node *node, Value *const *inputs) {
+    (void)graph;
+    return build_matmul(inputs[0], unpack(inputs[1], node->attrs.columns));
+}
+
+static Value *channels_first(Value *x) {
+    return build_move_axis(x, value_rank(x) - 1, 1);
+}
+
+static Value *channels_last(Value *x) {
+    return build_move_axis(x, 1, value_rank(x) - 1);
+}
+
+/* `filters` holds, for each output channel, the taps and within each tap the input channels. */
+static Value *convolve_pixels(Value *x, Value *filters, const Expr *outputs, const Window *window,
+                              int64_t groups) {
+    Shape shape = {1, {outputs}};
+    for (int axis = 0; axis < window->rank; axis++)
+        shape_push(&shape, expr_const(outputs->pool, window->kernel[axis]));
+    shape_push(&shape, expr_divi(value_dim(x, -1), groups));
+    Value *weights = channels_first(build_reshape(filters, &shape));
+    return channels_last(build_conv(channels_first(x), weights, NULL, window, groups));
+}
+
+Value *decompose_packed_conv(Graph *graph, const Node *node, Value *const *inputs) {
+    int64_t groups = node->attrs.conv.groups;
+    const Expr *columns = expr_const(graph->exprs, node->attrs.conv.columns);
+    Value *filters = build_move_axis(unpack(inputs[1], columns), 2, 1);
+    return convolve_pixels(inputs[0], filters, expr_muli(columns, groups), &node->attrs.conv.window,
+                           groups);
+}
+
+Value *decompose_depthwise_conv(Graph *graph, const Node *node, Value *const *inputs) {
+    (void)graph;
+    const Expr *channels = value_dim(inputs[0], -1);
+    Value *filters = build_move_axis(unpack(inputs[1], channels), 1, 0);
+    return convolve_pixels(inputs[0], filters, channels, &node->attrs.conv.window,
+                           channels->constant);
+}
+
+Value *decompose_pixel_pool(Graph *graph, const Node *node, Value *const *inputs) {
+    Value *planes = channels_first(inputs[0]);
+    return channels_last(build_node(graph, OP_POOL, &planes, 1, &node->attrs));
+}

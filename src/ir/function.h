@@ -1,0 +1,70 @@
+/* The scalar functions that a map applies to each element, and the kinds of reduction. */
+#ifndef IR_FUNCTION_H
+#define IR_FUNCTION_H
+
+#include "ir/dtype.h"
+
+/* Floats follow IEEE. Integers wrap, and nothing traps. */
+typedef enum Function {
+    FN_COPY, /* the identity; it asks for a dense copy of a view */
+    FN_CAST, /* as scalar_convert */
+    FN_NEG,
+    FN_ABS,
+    FN_SIGN, /* NaN for NaN */
+    FN_FLOOR,
+    FN_CEIL,
+    FN_ROUND, /* halves go to even */
+    FN_SQRT,
+    FN_EXP,
+    FN_LOG,
+    FN_TANH,
+    FN_ERF,
+    FN_SIGMOID,
+    FN_SIN,
+    FN_COS,
+    FN_NOT,
+    FN_ADD,
+    FN_SUB,
+    FN_MUL,
+    FN_DIV,  /* integers truncate; x / 0 is 0, and the lowest / -1 is the lowest */
+    FN_MOD,  /* has the divisor's sign; an integer modulo 0 is 0 */
+    FN_FMOD, /* has the dividend's sign; an integer modulo 0 is 0 */
+    FN_POW,  /* for integers, a negative exponent gives 0 unless the base is 1 or -1 */
+    FN_MIN,  /* NaN if either is; either zero for zeros of both signs */
+    FN_MAX,
+    FN_EQUAL,
+    FN_LESS,
+    FN_LESS_EQUAL,
+    FN_AND,
+    FN_OR,
+    FN_XOR,
+    FN_SELECT, /* (condition, if true, if false) */
+    FN_END
+} Function;
+
+typedef struct FunctionInfo {
+    const char *name;
+    int arity;
+    DTypeClass takes; /* all operands have one type, but for a select's condition */
+    bool gives_bool;
+    int cost; /* roughly, in additions */
+} FunctionInfo;
+
+const FunctionInfo *function_info(Function function);
+
+/* Over no elements: 0, 1, the highest, the lowest, and 0 / 0. An integer mean truncates. */
+typedef enum Reduction {
+    REDUCE_SUM,
+    REDUCE_PRODUCT,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_MEAN,
+    REDUCE_END
+} Reduction;
+
+const char *reduction_name(Reduction reduction);
+/* The function that joins two partial results; a mean adds. */
+Function reduction_function(Reduction reduction);
+Scalar reduction_identity(Reduction reduction, DType dtype);
+
+#endif

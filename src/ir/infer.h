@@ -1,0 +1,25 @@
+/* The type rule of each op, for the op table. */
+#ifndef IR_INFER_H
+#define IR_INFER_H
+
+#include "ir/graph.h"
+
+typedef void TypeRule(const Node *node, Type *result);
+
+TypeRule infer_input, infer_constant, infer_iota, infer_map, infer_reduce, infer_softmax,
+    infer_normalize;
+TypeRule infer_reshape, infer_transpose, infer_slice, infer_broadcast, infer_pad, infer_concat,
+    infer_gather;
+TypeRule infer_matmul, infer_conv, infer_pool, infer_packed_matmul, infer_packed_conv,
+    infer_depthwise_conv, infer_pixel_pool;
+
+/* Fails, giving `rule` and the operands' types. */
+_Noreturn void fail_operands(const Node *node, const char *rule);
+void require_axis(const Node *node, int64_t axis);
+
+static inline void require(const Node *node, bool holds, const char *rule) {
+    if (!holds)
+        fail_operands(node, rule);
+}
+
+#endif

@@ -1,0 +1,67 @@
+#include "ir/op.h"
+
+#include "ir/decompose.h"
+#include "ir/infer.h"
+
+#define FIELD(name, kind, member)                                                                  \
+    { name, FIELD_##kind, offsetof(Attrs, member) }
+#define CONV_FIELDS FIELD("window", WINDOW, conv.window), FIELD("groups", INT, conv.groups)
+#define POOL_FIELDS                                                                                \
+    FIELD("kind", REDUCTION, pool.kind), FIELD("window", WINDOW, pool.window),                     \
+        FIELD("counts_pads", BOOL, pool.counts_pads), FIELD("rounds_up", BOOL, pool.rounds_up)
+
+static const OpInfo ops[OP_END] = {
+    [OP_INPUT] = {"input", 0, 0, 1, .is_port = true, .infer = infer_input,
+                  .fields = {FIELD("name", STRING, port.name), FIELD("type", TYPE, port.type)}},
+    [OP_OUTPUT] = {"output", 1, 1, 0, .is_port = true,
+                   .fields = {FIELD("name", STRING, port.name)}},
+    [OP_CONSTANT] = {"constant", 0, 0, 1, .infer = infer_constant,
+                     .fields = {FIELD("type", TYPE, constant.type),
+                                FIELD("data", DATA, constant.data)}},
+    [OP_IOTA] = {"iota", 0, 0, 1, .infer = infer_iota, .fields = {FIELD("shape", SHAPE, shape)}},
+    [OP_MAP] = {"map", 1, 3, 1, .infer = infer_map,
+                .fields = {FIELD("function", FUNCTION, map.function), FIELD("to", DTYPE, map.to)}},
+    [OP_REDUCE] = {"reduce", 1, 1, 1, .infer = infer_reduce,
+                   .fields = {FIELD("kind", REDUCTION, reduce.kind),
+                              FIELD("axes", INTS, reduce.axes)}},
+    [OP_RESHAPE] = {"reshape", 1, 1, 1, .is_view = true, .infer = infer_reshape,
+                    .fields = {FIELD("shape", SHAPE, shape)}},
+    [OP_TRANSPOSE] = {"transpose", 1, 1, 1, .is_view = true, .infer = infer_transpose,
+                      .fields = {FIELD("order", INTS, order)}},
+    [OP_SLICE] = {"slice", 1, 1, 1, .is_view = true, .infer = infer_slice,
+                  .fields = {FIELD("starts", SHAPE, slice.starts),
+                             FIELD("steps", INTS, slice.steps),
+                             FIELD("sizes", SHAPE, slice.sizes)}},
+    [OP_BROADCAST] = {"broadcast", 1, 1, 1, .is_view = true, .infer = infer_broadcast,
+                      .fields = {FIELD("shape", SHAPE, shape)}},
+    [OP_PAD] = {"pad", 2, 2, 1, .infer = infer_pad,
+                .fields = {FIELD("before", SHAPE, pad.before), FIELD("after", SHAPE, pad.after)}},
+    [OP_CONCAT] = {"concat", 1, ANY_COUNT, 1, .infer = infer_concat,
+                   .fields = {FIELD("axis", INT, axis)}},
+    [OP_GATHER] = {"gather", 2, 2, 1, .infer = infer_gather, .fields = {FIELD("axis", INT, axis)}},
+    [OP_MATMUL] = {"matmul", 2, 2, 1, .infer = infer_matmul},
+    [OP_CONV] = {"conv", 2, 3, 1, .infer = infer_conv, .fields = {CONV_FIELDS}},
+    [OP_POOL] = {"pool", 1, 1, 1, .infer = infer_pool, .fields = {POOL_FIELDS}},
+    [OP_SOFTMAX] = {"softmax", 1, 1, 1, .infer = infer_softmax, .decompose = decompose_softmax,
+                    .fields = {FIELD("axis", INT, axis)}},
+    [OP_NORMALIZE] = {"normalize", 1, 1, 1, .infer = infer_normalize,
+                      .decompose = decompose_normalize,
+                      .fields = {FIELD("axis", INT, normalize.axis),
+                                 FIELD("epsilon", DOUBLE, normalize.epsilon),
+                                 FIELD("centers", BOOL, normalize.centers)}},
+    [OP_PACKED_MATMUL] = {"packed_matmul", 2, 2, 1, .infer = infer_packed_matmul,
+                          .decompose = decompose_packed_matmul,
+                          .fields = {FIELD("columns", EXPR, columns)}},
+    [OP_PACKED_CONV] = {"packed_conv", 2, 2, 1, .infer = infer_packed_conv,
+                        .decompose = decompose_packed_conv,
+                        .fields = {CONV_FIELDS, FIELD("columns", INT, conv.columns)}},
+    [OP_DEPTHWISE_CONV] = {"depthwise_conv", 2, 2, 1, .infer = infer_depthwise_conv,
+                           .decompose = decompose_depthwise_conv,
+                           .fields = {FIELD("window", WINDOW, conv.window)}},
+    [OP_PIXEL_POOL] = {"pixel_pool", 1, 1, 1, .infer = infer_pixel_pool,
+                       .decompose = decompose_pixel_pool, .fields = {POOL_FIELDS}},
+};
+
+const OpInfo *op_info(Op op) {
+    return &ops[op];
+}

@@ -1,0 +1,152 @@
+/* The kinds of graph node, their attributes, and the table that describes them. */
+#ifndef IR_OP_H
+#define IR_OP_H
+
+#include "ir/function.h"
+#include "ir/type.h"
+
+typedef struct Graph Graph;
+typedef struct Node Node;
+typedef struct Value Value;
+
+/* Each comment gives the operands and the member of Attrs. Nothing broadcasts implicitly. */
+typedef enum Op {
+    OP_INPUT,     /* () port */
+    OP_OUTPUT,    /* (x) port, whose name alone is set; no result */
+    OP_CONSTANT,  /* () constant */
+    OP_IOTA,      /* () shape: int64 0, 1, 2... along the only axis */
+    OP_MAP,       /* (x...) map: operands of one shape */
+    OP_REDUCE,    /* (x) reduce: the reduced axes stay, with size 1 */
+    OP_RESHAPE,   /* (x) shape */
+    OP_TRANSPOSE, /* (x) order: axis i of the result is axis order[i] of x */
+    OP_SLICE,     /* (x) slice */
+    OP_BROADCAST, /* (x) shape: same rank; axes of size 1 repeat */
+    OP_PAD,       /* (x, rank-0 fill) pad */
+    OP_CONCAT,    /* (x...) axis */
+    OP_GATHER,    /* (x, indices) axis: negative indices count from the end; others are an error */
+    OP_MATMUL,    /* (a[batch..., M, K], b[K, N] or b[batch..., K, N]) */
+    OP_CONV,      /* (x[N, C, spatial...], w[O, C / groups, kernel...], optional bias[O]) conv */
+    OP_POOL,      /* (x[N, C, spatial...]) pool */
+
+    /* Composites: a decomposition says what each means. */
+    OP_SOFTMAX,   /* (x) axis */
+    OP_NORMALIZE, /* (x) normalize */
+
+    /* Composites that lowering makes. A panel is a few columns of a matrix, padded with zeros. */
+    OP_PACKED_MATMUL,  /* (a[batch..., M, K], b[optional batch..., panels, K, width]) columns */
+    OP_PACKED_CONV,    /* (x[N, spatial..., C], w[groups, panels, taps * C / groups, width]) conv */
+    OP_DEPTHWISE_CONV, /* (x[N, spatial..., C], w[panels, taps, width]) conv */
+    OP_PIXEL_POOL,     /* (x[N, spatial..., C]) pool */
+    OP_END
+} Op;
+
+enum {
+    MAX_SPATIAL_RANK = 3
+};
+
+/* A sliding window. No pad is negative. */
+typedef struct Window {
+    int rank;
+    int64_t kernel[MAX_SPATIAL_RANK], stride[MAX_SPATIAL_RANK], dilation[MAX_SPATIAL_RANK];
+    const Expr *before[MAX_SPATIAL_RANK], *after[MAX_SPATIAL_RANK];
+} Window;
+
+typedef union Attrs {
+    struct {
+        const char *name;
+        Type type;
+    } port;
+    struct {
+        Type type;
+        const void *data; /* outlives the graph; need not be aligned */
+    } constant;
+    struct {
+        Function function;
+        DType to; /* of a cast; otherwise DTYPE_NONE */
+    } map;
+    struct {
+        Reduction kind;
+        Ints axes; /* ascending */
+    } reduce;
+    Shape shape;
+    Ints order;
+    struct {
+        Shape starts; /* element i of an axis is element start + i * step of x */
+        Ints steps;   /* not 0; may be negative */
+        Shape sizes;
+    } slice;
+    struct {
+        Shape before, after; /* not negative */
+    } pad;
+    int64_t axis;
+    struct {
+        Window window;
+        int64_t groups;
+        int64_t columns; /* packed only: the output channels of one group */
+    } conv;
+    /* A window that covers no element gives the lowest value, or a mean of 0. */
+    struct {
+        Window window;
+        Reduction kind;   /* REDUCE_MAX or REDUCE_MEAN */
+        bool counts_pads; /* a mean's divisor includes the pads */
+        bool rounds_up;   /* a last window may overhang the pads, if it starts before `after` */
+    } pool;
+    /* (x - mean) / sqrt(variance + epsilon) over the axes from `axis` on. */
+    struct {
+        int64_t axis;
+        double epsilon;
+        bool centers; /* otherwise the mean is taken as 0: an RMS norm */
+    } normalize;
+    const Expr *columns;
+} Attrs;
+
+/* The C type of an attribute, for code that prints, parses or compares any node. */
+typedef enum FieldKind {
+    FIELD_INT,       /* int64_t */
+    FIELD_BOOL,      /* bool */
+    FIELD_DOUBLE,    /* double */
+    FIELD_STRING,    /* const char * */
+    FIELD_EXPR,      /* const Expr * */
+    FIELD_INTS,      /* Ints */
+    FIELD_SHAPE,     /* Shape */
+    FIELD_TYPE,      /* Type */
+    FIELD_DTYPE,     /* DType, which may be DTYPE_NONE */
+    FIELD_FUNCTION,  /* Function */
+    FIELD_REDUCTION, /* Reduction */
+    FIELD_WINDOW,    /* Window */
+    FIELD_DATA       /* const void *: a constant's elements */
+} FieldKind;
+
+typedef struct Field {
+    const char *name;
+    FieldKind kind;
+    size_t offset; /* in Attrs */
+} Field;
+
+enum {
+    MAX_FIELDS = 4,
+    MAX_RESULTS = 1, /* of any op in the table */
+    ANY_COUNT = 1 << 30
+};
+
+typedef struct OpInfo {
+    const char *name;
+    int min_inputs, max_inputs;
+    int result_count;
+    bool is_port; /* never folded, merged or recomputed */
+    bool is_view; /* each element of the result is one element of the only operand */
+    Field fields[MAX_FIELDS + 1]; /* ends at a NULL name */
+    /* Checks operands and attributes, and writes the result types. */
+    void (*infer)(const Node *node, Type *results);
+    /* A composite's meaning: builds simpler nodes on `inputs`, which need not be the node's own
+     * or in its graph, and returns their result. */
+    Value *(*decompose)(Graph *graph, const Node *node, Value *const *inputs);
+} OpInfo;
+
+const OpInfo *op_info(Op op);
+
+/* The output size of one spatial axis. */
+const Expr *window_output_size(const Window *window, int axis, const Expr *input, bool rounds_up);
+int64_t window_taps(const Window *window);
+
+#endif

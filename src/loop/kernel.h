@@ -1,0 +1,109 @@
+/* The loop IR: what one kernel computes. A kernel is given a box of its domain, and never threads.
+ */
+#ifndef LOOP_KERNEL_H
+#define LOOP_KERNEL_H
+
+#include "base/vec.h"
+#include "ir/op.h"
+
+enum {
+    BOX_RANK = 3
+};
+
+typedef enum StatementKind {
+    STATEMENT_CONSTANT, /* `constant` */
+    STATEMENT_INDEX,    /* `index`, as an int64 */
+    STATEMENT_LOAD,     /* element `index` of `parameter` */
+    STATEMENT_TILE,     /* the element that the tile routine computed */
+    STATEMENT_MAP,      /* `function` of the operands */
+    STATEMENT_BIND,     /* defines `symbol`: the operand, checked as an index below `index` */
+    STATEMENT_REDUCE, /* joins the operand over the reduce axes with `function`, from `constant` */
+    STATEMENT_STORE   /* the operand, to element `index` of `parameter` */
+} StatementKind;
+
+/* One typed scalar. Operands are earlier statements. */
+typedef struct Statement {
+    StatementKind kind;
+    DType dtype;
+    int operand_count;
+    int operands[3];
+    Function function;
+    Scalar constant;
+    int parameter;
+    const Expr *index;
+    const Expr *symbol;
+} Statement;
+
+typedef VEC(const Expr *) ExprList;
+
+/* Every axis is a variable, whose limit is its extent. At most one statement reduces. */
+typedef struct Nest {
+    ExprList axes; /* parallel; the first BOX_RANK span the kernel's box */
+    ExprList reduce_axes;
+    VEC(Statement) statements;
+} Nest;
+
+/* How a nest runs on a processor. It changes no result but by reordering a sum. */
+typedef struct Schedule {
+    ExprList order;          /* the parallel axes, outermost first */
+    const Expr *vector_axis; /* a parallel or a reduce axis, or NULL for scalar code */
+} Schedule;
+
+typedef enum ArgumentKind {
+    ARGUMENT_SIZE,   /* `value` */
+    ARGUMENT_FLOAT,  /* `number` */
+    ARGUMENT_POINTER /* to element `value` of `parameter` */
+} ArgumentKind;
+
+/* One member of the struct that a tile routine takes. */
+typedef struct Argument {
+    const char *name;
+    ArgumentKind kind;
+    const Expr *value; /* may use the batch axis */
+    int parameter;
+    double number;
+} Argument;
+
+typedef struct Parameter {
+    DType dtype;
+    bool is_written;
+} Parameter;
+
+/* The input rows that a window kernel reads; see kernel_input_rows. */
+typedef struct RowWindow {
+    int64_t stride, span;
+    const Expr *before, *height, *output_width;
+} RowWindow;
+
+/* A loop nest, or a tile routine of the runtime whose epilogue is the nest. An epilogue's axes are
+ * the routine's batch, rows and columns. */
+typedef struct Kernel {
+    const char *kind;    /* "map", "reduce", or the routine */
+    const char *routine; /* tsr_ROUTINE in runtime/ROUTINE.c, or NULL */
+    VEC(Argument) arguments;
+    VEC(Parameter) parameters;
+    Nest nest;
+    Schedule schedule;
+    int64_t grains[BOX_RANK]; /* a box starts at a multiple of these */
+    int64_t scratch_bytes;    /* for each worker */
+    RowWindow rows;           /* a stride of 0 if the kernel slides no window over rows */
+    double flops;
+} Kernel;
+
+typedef struct Range {
+    int64_t begin, end;
+} Range;
+
+/* The extent of one axis of the kernel's box; 1 past the nest's axes. */
+const Expr *kernel_extent(ExprPool *exprs, const Kernel *kernel, int axis);
+/* The rows of its input image that a window kernel reads for a range of one image's output pixels.
+ * The sizes must be static. */
+Range kernel_input_rows(const Kernel *kernel, Range pixels);
+void kernel_print(Text *text, const Kernel *kernel);
+
+/* Returns the index of the statement, or of an equal one that is there already. */
+int nest_add(Context *ctx, Nest *nest, Statement statement);
+/* For each statement, whether its value changes with the variable. */
+bool *nest_dependence(Context *ctx, const Nest *nest, const Expr *variable);
+
+#endif

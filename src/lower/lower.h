@@ -1,0 +1,12 @@
+/* Chooses layouts, algorithms and packing for a target. */
+#ifndef LOWER_LOWER_H
+#define LOWER_LOWER_H
+
+#include "ir/graph.h"
+#include "target/target.h"
+
+/* Rewrites the graph in place, and sorts it. Afterwards, outside constant sub-graphs, there is no
+ * plain matmul, convolution, pool or pad, and each softmax and norm is float32 on the last axis. */
+void lower_graph(Graph *graph, const Target *target);
+
+#endif

@@ -1,0 +1,49 @@
+#include "target/target.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+enum {
+    KIB = 1024
+};
+
+static const char *const avx512_flags[] = {"-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl",
+                                           "-mavx2",    "-mfma",      NULL};
+static const char *const avx2_flags[] = {"-mavx2", "-mfma", NULL};
+static const char *const no_flags[] = {NULL};
+
+/* Best first. Cache sizes are the smallest that are common, so that one bundle suits the class. */
+static const Target targets[] = {
+    {"x86-64-v4", ARCH_X86_64, "TSR_AVX512", avx512_flags, 16, 4, 32 * KIB, 1024 * KIB},
+    {"x86-64-v3", ARCH_X86_64, "TSR_AVX2", avx2_flags, 8, 2, 32 * KIB, 512 * KIB},
+    {"aarch64", ARCH_AARCH64, "TSR_NEON", no_flags, 4, 4, 32 * KIB, 512 * KIB},
+    {"generic", ARCH_ANY, "TSR_SCALAR", no_flags, 1, 4, 32 * KIB, 256 * KIB},
+};
+
+bool target_runs_here(const Target *target) {
+#if defined(__x86_64__)
+    if (target->architecture == ARCH_X86_64) {
+        bool has_v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+        bool has_v4 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+        return has_v3 && (has_v4 || target->flags != avx512_flags);
+    }
+#elif defined(__aarch64__)
+    if (target->architecture == ARCH_AARCH64)
+        return true;
+#endif
+    return target->architecture == ARCH_ANY;
+}
+
+const Target *target_find(Context *ctx, const char *name) {
+    bool wants_native = !name || strcmp(name, "native") == 0;
+    Text known = {.ctx = ctx};
+    for (int i = 0; i < COUNT_OF(targets); i++) {
+        if (wants_native ? target_runs_here(&targets[i]) : strcmp(name, targets[i].name) == 0)
+            return &targets[i];
+        text_printf(&known, ", %s", targets[i].name);
+    }
+    fail(ctx, TSM_INVALID, "unknown target '%s'; choose one of native%s", name,
+         text_string(&known));
+}

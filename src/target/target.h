@@ -1,0 +1,28 @@
+/* Processors, described as data. */
+#ifndef TARGET_TARGET_H
+#define TARGET_TARGET_H
+
+#include "base/context.h"
+
+typedef enum Architecture {
+    ARCH_ANY,
+    ARCH_X86_64,
+    ARCH_AARCH64
+} Architecture;
+
+typedef struct Target {
+    const char *name;
+    Architecture architecture;
+    const char *vector_macro; /* selects the runtime's vector layer */
+    const char *const *flags; /* what gcc and clang need for it; ends with NULL */
+    int lanes;                /* floats in a vector */
+    int tile_vectors;         /* the widest matmul tile, in vectors */
+    int64_t l1_bytes, l2_bytes;
+} Target;
+
+/* "native", or NULL, is the best target that this processor runs. An unknown name fails, with a
+ * list of the known ones. */
+const Target *target_find(Context *ctx, const char *name);
+bool target_runs_here(const Target *target);
+
+#endif
