@@ -1,0 +1,213 @@
+/* Tensmith compiles neural networks to native code, and runs them.
+ *
+ * A function that can fail returns a status, leaves the reason in tsm_last_error, and sets any
+ * result pointer to NULL. Nothing here exits, aborts or prints. Any number of threads may share an
+ * object through functions that take it as const. Every tsm_*free function takes NULL. */
+#ifndef TENSMITH_TENSMITH_H
+#define TENSMITH_TENSMITH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "status.h"
+
+#if defined(__GNUC__)
+#define TSM_API __attribute__((visibility("default")))
+#else
+#define TSM_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* "MAJOR.MINOR.PATCH" */
+TSM_API const char *tsm_version(void);
+/* Why the calling thread's last failed call failed; valid until its next failure. Never NULL. It
+ * may quote names from a model, which need not be UTF-8. */
+TSM_API const char *tsm_last_error(void);
+/* Frees a report or a tensor that the library returned. */
+TSM_API void tsm_free(void *memory);
+
+/* ---- Tensors ---- */
+
+/* ONNX's numbers. A bool is one byte, 0 or 1. */
+typedef enum tsm_dtype {
+    TSM_FLOAT32 = 1,
+    TSM_UINT8 = 2,
+    TSM_INT8 = 3,
+    TSM_UINT16 = 4,
+    TSM_INT16 = 5,
+    TSM_INT32 = 6,
+    TSM_INT64 = 7,
+    TSM_BOOL = 9,
+    TSM_FLOAT16 = 10,
+    TSM_FLOAT64 = 11,
+    TSM_UINT32 = 12,
+    TSM_UINT64 = 13,
+    TSM_BFLOAT16 = 16
+} tsm_dtype;
+
+/* NumPy's name, such as "float32"; NULL for a number that is no type. */
+TSM_API const char *tsm_dtype_name(tsm_dtype dtype);
+/* Bytes in one element; 0 for a number that is no type. */
+TSM_API size_t tsm_dtype_size(tsm_dtype dtype);
+
+/* A view of dense, row-major elements, aligned for their type. */
+typedef struct tsm_tensor {
+    void *data;
+    tsm_dtype dtype;
+    size_t rank;
+    const int64_t *sizes;
+} tsm_tensor;
+
+/* ---- Options ---- */
+
+/* Wherever options are taken, NULL means the defaults. Setters copy their arguments, and replace an
+ * earlier value for the same thing. */
+typedef struct tsm_options tsm_options;
+
+TSM_API tsm_status tsm_options_create(tsm_options **options);
+TSM_API void tsm_options_free(tsm_options *options);
+/* Fixes the shape of one input. */
+TSM_API tsm_status tsm_options_set_shape(tsm_options *options, const char *input,
+                                         const int64_t *sizes, size_t rank);
+/* Fixes a named dimension, wherever it appears. */
+TSM_API tsm_status tsm_options_set_dim(tsm_options *options, const char *name, int64_t size);
+/* The most threads that one run uses, from 1 (the default) to 1024. */
+TSM_API tsm_status tsm_options_set_threads(tsm_options *options, int64_t threads);
+/* "native" (the default), "x86-64-v4", "x86-64-v3", "aarch64" or "generic". */
+TSM_API tsm_status tsm_options_set_target(tsm_options *options, const char *target);
+/* The C identifier that starts the bundle's file and symbol names. By default it is made from the
+ * model file's name, or is "model". */
+TSM_API tsm_status tsm_options_set_name(tsm_options *options, const char *name);
+
+/* ---- Models ---- */
+
+/* Where a model comes from: an ONNX file, or a graph in text form if the path ends in ".tsm". If
+ * `bytes` is set, they are the file's content, needed only during the call, and `path` may be NULL;
+ * external data is looked for beside `path`. */
+typedef struct tsm_source {
+    const char *path;
+    const void *bytes;
+    size_t size;
+} tsm_source;
+
+/* Compiled and loaded. It stays usable in the child of a fork, whatever other threads were doing.
+ */
+typedef struct tsm_model tsm_model;
+
+/* Compiles and loads, leaving no files outside the cache. The variable CC names the C compiler, and
+ * TENSMITH_CACHE the cache's folder. */
+TSM_API tsm_status tsm_compile(const tsm_source *source, const tsm_options *options,
+                               tsm_model **model);
+/* Writes a bundle without loading it, so the target may be another processor. The folder is created
+ * if need be. A failure leaves an older bundle there as it was. */
+TSM_API tsm_status tsm_compile_to_folder(const tsm_source *source, const tsm_options *options,
+                                         const char *folder);
+/* Loads a bundle, which is native code: trust it as you would a shared library. Of the options, the
+ * name chooses among several bundles in the folder, and the threads may be fewer than the bundle
+ * was compiled for (the default); the others are refused. */
+TSM_API tsm_status tsm_load(const char *folder, const tsm_options *options, tsm_model **model);
+/* Writes the model's bundle, as tsm_compile_to_folder does. */
+TSM_API tsm_status tsm_save(const tsm_model *model, const char *folder);
+/* No run may be in progress. */
+TSM_API void tsm_model_free(tsm_model *model);
+
+/* An input or an output. The model owns it; later versions may add members at the end. */
+typedef struct tsm_port {
+    const char *name;
+    tsm_dtype dtype;
+    size_t rank;
+    const int64_t *sizes;
+    size_t bytes;
+} tsm_port;
+
+TSM_API size_t tsm_model_input_count(const tsm_model *model);
+TSM_API size_t tsm_model_output_count(const tsm_model *model);
+/* In the graph's order; NULL past the last. */
+TSM_API const tsm_port *tsm_model_input(const tsm_model *model, size_t index);
+TSM_API const tsm_port *tsm_model_output(const tsm_model *model, size_t index);
+/* The JSON object that TSM_REPORT_JSON gives, in UTF-8. The model owns it. */
+TSM_API const char *tsm_model_stats(const tsm_model *model);
+
+/* Runs the model on one tensor for each input, and fills the data of one for each output. Each must
+ * have its port's type and shape, and no output may overlap another tensor. Calls may overlap in
+ * time: each takes an idle arena and thread pool, and allocates only when none is idle. */
+TSM_API tsm_status tsm_run(const tsm_model *model, const tsm_tensor *inputs, size_t input_count,
+                           const tsm_tensor *outputs, size_t output_count);
+
+/* ---- Reports: text that the caller frees with tsm_free ---- */
+
+typedef enum tsm_report {
+    TSM_REPORT_SUMMARY = 0,  /* ports, operation counts, memory and kernels, for people */
+    TSM_REPORT_JSON = 1,     /* the same, for programs */
+    TSM_REPORT_IMPORTED = 2, /* the graph after each stage, in text form */
+    TSM_REPORT_OPTIMIZED = 3,
+    TSM_REPORT_LOWERED = 4,
+    TSM_REPORT_PROGRAM = 5 /* buffers, steps and loop nests */
+} tsm_report;
+
+/* Needs no C compiler. For the summary and the JSON, the source's path may be a bundle's folder. */
+TSM_API tsm_status tsm_inspect(const tsm_source *source, const tsm_options *options,
+                               tsm_report kind, char **report);
+
+enum {
+    TSM_BENCH_JSON = 1,
+    TSM_BENCH_PROFILE = 2 /* adds time, GFLOP/s and GB/s for each kernel */
+};
+
+/* Times `runs` runs after a warm-up; 0 is as many as take about a second. */
+TSM_API tsm_status tsm_bench(const tsm_model *model, const tsm_tensor *inputs, size_t input_count,
+                             size_t runs, unsigned flags, char **report);
+
+/* Zero it before filling it in: later versions add members at the end. */
+typedef struct tsm_check {
+    size_t size; /* sizeof(tsm_check) */
+    const tsm_tensor *inputs;
+    size_t input_count;
+    const tsm_tensor *expected; /* one for each output; NULL asks the reference interpreter */
+    size_t expected_count;
+    /* A float output may be off by this times the larger of 1 and its largest finite value; 1e-4
+     * is usual. Other types, infinities and NaNs must match. */
+    double tolerance;
+} tsm_check;
+
+/* Checks a model that was compiled from `source` with `options`. A mismatch is no failure: it
+ * clears `agrees`, and the report names the first node that diverges. */
+TSM_API tsm_status tsm_verify(const tsm_model *model, const tsm_source *source,
+                              const tsm_options *options, const tsm_check *check, bool *agrees,
+                              char **report);
+
+/* ---- Making, reading and writing tensors: the caller frees each with one tsm_free ---- */
+
+/* Zeros, of the port's type and shape. */
+TSM_API tsm_status tsm_tensor_create(const tsm_port *port, tsm_tensor **tensor);
+/* Floats from -1 to 1, and 8-bit integers over their range. Wider integers are 0 or 1, which are
+ * safe as indices and masks. */
+TSM_API tsm_status tsm_tensor_random(const tsm_port *port, uint64_t seed, tsm_tensor **tensor);
+
+/* How an image becomes a tensor. */
+typedef struct tsm_preparation tsm_preparation;
+
+TSM_API tsm_status tsm_preparation_create(tsm_preparation **preparation);
+TSM_API void tsm_preparation_free(tsm_preparation *preparation);
+/* Takes the image flags of `tensmith run`, without their dashes: ("mean", "0.485,0.456,0.406"). */
+TSM_API tsm_status tsm_preparation_set(tsm_preparation *preparation, const char *key,
+                                       const char *value);
+
+/* Reads a .npy, ONNX .pb, raw, JPEG or PNG file. Raw files and images take the port's type and
+ * shape; the others keep their own, and need no port. `preparation` may be NULL. */
+TSM_API tsm_status tsm_tensor_read(const char *path, const tsm_port *port,
+                                   const tsm_preparation *preparation, tsm_tensor **tensor);
+/* Writes a .npy file, whole or not at all, and creates its folder if need be. */
+TSM_API tsm_status tsm_tensor_write(const tsm_tensor *tensor, const char *path);
+/* The least and greatest elements, NaNs aside. Both are NaN if there is no other. */
+TSM_API tsm_status tsm_tensor_range(const tsm_tensor *tensor, double *least, double *greatest);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
