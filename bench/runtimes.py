@@ -1,0 +1,32 @@
+"""The runtimes that are compared. A new peer is one function and one row of PEERS."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import onnxruntime
+import tensmith
+from numpy.typing import NDArray
+
+from zoo import Model
+
+Outputs = Sequence[NDArray[Any]]
+Runner = Callable[[], Outputs]
+
+
+def tensmith_runner(model: Model, threads: int, target: str | None) -> Runner:
+    compiled = tensmith.compile(model.path, dims=model.dims, threads=threads, target=target)
+    return partial(compiled.run, model.feeds())
+
+
+def onnxruntime_runner(model: Model, threads: int) -> Runner:
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.slim_path, options, ["CPUExecutionProvider"])
+    return partial(session.run, None, model.feeds())
+
+
+ORACLE = "onnxruntime"
+PEERS: dict[str, Callable[[Model, int], Runner]] = {ORACLE: onnxruntime_runner}
