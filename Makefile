@@ -1,0 +1,116 @@
+# A thin front for CMake. On Debian and Ubuntu, each target installs the packages that it lacks.
+#
+#   make            the library and the command, in build/
+#   make demo       compile a small digit reader, and run it from the command and from C
+#   make test       the C and Python tests
+#   make bench      the model zoo beside ONNX Runtime; BENCH_FLAGS go to bench/run.py
+#   make lint       formatters, linters, type checks and include layers
+#   make warnings   build with gcc and with clang, warnings as errors
+#   make sanitize   the C tests and the command's tests under ASan and UBSan
+#   make clean      remove build/
+
+BUILD := build
+VENV := .venv
+PYTHON ?= python3
+SANITIZERS := address,undefined
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+export CMAKE_GENERATOR ?= Ninja
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(JOBS)
+
+BUILD_PACKAGES := gcc libc6-dev cmake ninja-build libjpeg-dev libpng-dev
+TEST_PACKAGES := libcmocka-dev libsimde-dev qemu-user clang
+ifneq ($(shell uname -m),aarch64)
+TEST_PACKAGES += gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+endif
+PYTHON_PACKAGES := python3-dev python3-venv
+LINT_PACKAGES := clang-format clang-tidy
+
+COMMAND := $(abspath $(BUILD))/tensmith
+DEMO := $(abspath $(BUILD))/demo
+PICTURE := examples/digits/seven.png
+C_FILES = $(shell find src include runtime cli python tests bench examples -name '*.[ch]')
+PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+
+# $(call cmake-build,FOLDER,OPTIONS)
+cmake-build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1)
+
+.PHONY: all demo demo-bundle package test test-packages test-build bench lint lint-python lint-c \
+	warnings sanitize clean
+# apt and pip take one caller at a time. CMake and CTest run their own jobs in parallel.
+.NOTPARALLEL:
+.DELETE_ON_ERROR:
+
+all:
+	@tools/install_packages.sh $(BUILD_PACKAGES)
+	$(call cmake-build,$(BUILD))
+
+demo-bundle: all
+	$(COMMAND) compile examples/digits/digits.onnx -o $(DEMO)/bundle
+
+demo: demo-bundle
+	$(COMMAND) run $(DEMO)/bundle -i $(PICTURE) -o $(DEMO)/outputs
+	$(CC) -O2 examples/digits/predict.c -o $(DEMO)/predict -I$(DEMO)/bundle \
+		-L$(DEMO)/bundle -Wl,-rpath,$(DEMO)/bundle -ldigits -lpng
+	$(DEMO)/predict $(DEMO)/bundle/digits.weights examples/digits/*.png
+
+$(VENV)/bin/pip:
+	@tools/install_packages.sh $(PYTHON_PACKAGES)
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.%-installed: tools/requirements/%.txt tools/requirements/test.txt | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+# Installed every time, so that no test sees an old copy. The build folder keeps that quick.
+package: $(VENV)/.test-installed
+	@tools/install_packages.sh $(BUILD_PACKAGES) $(PYTHON_PACKAGES)
+	SKBUILD_BUILD_DIR=$(BUILD)/wheel $(VENV)/bin/pip install --quiet --disable-pip-version-check \
+		--no-build-isolation --no-deps --force-reinstall .
+
+test-packages:
+	@tools/install_packages.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+test-build: test-packages
+	$(call cmake-build,$(BUILD),-DTENSMITH_TESTS=ON)
+
+test: test-build package
+	$(CTEST) --test-dir $(BUILD)
+	TENSMITH_COMMAND=$(COMMAND) $(VENV)/bin/pytest -ra tests
+
+bench: all package $(VENV)/.bench-installed
+	$(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
+	$(VENV)/bin/python bench/costs.py --command $(COMMAND)
+
+lint: lint-python lint-c
+
+lint-python: $(VENV)/.lint-installed
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy --strict python
+	$(VENV)/bin/mypy --strict --ignore-missing-imports bench examples tools
+	$(VENV)/bin/python tools/check_layers.py
+
+# The C programs in examples/ and bench/ include bundle headers, so those are generated first.
+lint-c: test-build demo-bundle
+	@tools/install_packages.sh $(LINT_PACKAGES) $(PYTHON_PACKAGES)
+	$(COMMAND) compile examples/digits/digits.onnx --name model -o $(BUILD)/lint
+	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 \
+		clang-tidy --quiet -p $(BUILD) --extra-arg=-fno-caret-diagnostics \
+		$(addprefix --extra-arg=-isystem,$(PYTHON_INCLUDE) $(DEMO)/bundle $(abspath $(BUILD))/lint)
+
+warnings: test-packages
+	$(call cmake-build,$(BUILD)/gcc,-DCMAKE_C_COMPILER=gcc -DTENSMITH_WERROR=ON -DTENSMITH_TESTS=ON)
+	$(call cmake-build,$(BUILD)/clang,-DCMAKE_C_COMPILER=clang -DTENSMITH_WERROR=ON -DTENSMITH_TESTS=ON)
+
+# Abort, because a sanitizer's usual exit status of 1 would pass for an expected refusal.
+sanitize: export ASAN_OPTIONS ?= abort_on_error=1
+sanitize: export UBSAN_OPTIONS ?= abort_on_error=1:print_stacktrace=1
+sanitize: test-packages package
+	$(call cmake-build,$(BUILD)/sanitize,-DTENSMITH_SANITIZE=$(SANITIZERS) -DTENSMITH_TESTS=ON)
+	$(CTEST) --test-dir $(BUILD)/sanitize
+	TENSMITH_COMMAND=$(abspath $(BUILD))/sanitize/tensmith $(VENV)/bin/pytest -ra tests/cli
+
+clean:
+	rm -rf $(BUILD)
