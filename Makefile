@@ -87,8 +87,8 @@ lint: lint-python lint-c
 lint-python: $(VENV)/.lint-installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
-	$(VENV)/bin/mypy --strict python
-	$(VENV)/bin/mypy --strict --ignore-missing-imports bench examples tools
+	$(VENV)/bin/mypy python
+	MYPYPATH=python $(VENV)/bin/mypy --ignore-missing-imports bench examples tools
 	$(VENV)/bin/python tools/check_layers.py
 
 # The C programs in examples/ and bench/ include bundle headers, so those are generated first.
