@@ -88,7 +88,8 @@ lint-python: $(VENV)/.lint-installed
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy python
-	MYPYPATH=python $(VENV)/bin/mypy --ignore-missing-imports bench examples tools
+	MYPYPATH=python $(VENV)/bin/mypy --ignore-missing-imports --follow-imports=silent \
+		bench examples tools
 	$(VENV)/bin/python tools/check_layers.py
 
 # The C programs in examples/ and bench/ include bundle headers, so those are generated first.
