@@ -67,8 +67,11 @@ static Image resize_axis(Context *ctx, const Image *image, bool is_vertical, int
 }
 
 Image image_resize(Context *ctx, const Image *image, int64_t width, int64_t height) {
-    Image halfway = resize_axis(ctx, image, false, width);
-    Image result = resize_axis(ctx, &halfway, true, height);
+    /* The order moves a pixel by at most one level. This is Pillow 13's, which saves work. */
+    bool is_vertical_first = image->height - height > max_i64(2 * (image->width - width), 0);
+    Image halfway = resize_axis(ctx, image, is_vertical_first, is_vertical_first ? height : width);
+    Image result =
+        resize_axis(ctx, &halfway, !is_vertical_first, is_vertical_first ? width : height);
     heap_free(halfway.pixels);
     return result;
 }
