@@ -20,8 +20,6 @@ enum {
     SPECIAL_COUNT = sizeof specials / sizeof specials[0]
 };
 
-#define FOR_EACH_LANE(i) for (int i = 0; (i) < TSR_LANES; (i)++)
-
 static bool same(float a, float b) {
     return isnan(a) ? isnan(b) : a == b && !signbit(a) == !signbit(b);
 }
@@ -77,11 +75,11 @@ static void check_masks(vf x, vf y, int i, float a, float b) {
 static void check_every_pair_in_every_lane(void) {
     for (int pair = 0; pair < SPECIAL_COUNT * SPECIAL_COUNT; pair++) {
         float a[TSR_LANES], b[TSR_LANES];
-        FOR_EACH_LANE(i) {
+        for (int i = 0; i < TSR_LANES; i++) {
             a[i] = specials[(pair + i) % SPECIAL_COUNT];
             b[i] = specials[(pair / SPECIAL_COUNT + 3 * i) % SPECIAL_COUNT];
         }
-        FOR_EACH_LANE(i) {
+        for (int i = 0; i < TSR_LANES; i++) {
             check_arithmetic(vf_load(a), vf_load(b), i, a[i], b[i]);
             check_masks(vf_load(a), vf_load(b), i, a[i], b[i]);
         }
@@ -89,9 +87,9 @@ static void check_every_pair_in_every_lane(void) {
 }
 
 static void check_reductions(void) {
-    FOR_EACH_LANE(odd_one) {
+    for (int odd_one = 0; odd_one < TSR_LANES; odd_one++) {
         float lanes[TSR_LANES];
-        FOR_EACH_LANE(i) {
+        for (int i = 0; i < TSR_LANES; i++) {
             lanes[i] = i == odd_one ? 7 : 2;
         }
         vf v = vf_load(lanes);
@@ -108,7 +106,7 @@ static void check_partial_floats(float *p, int n) {
         p[i] = (float)i + 10;
     vf_part part = vf_first(n);
     vf v = vf_load_part(p, part);
-    FOR_EACH_LANE(i) {
+    for (int i = 0; i < TSR_LANES; i++) {
         CHECK(same(lane(v, i), i < n ? (float)i + 10 : 0));
         CHECK(is_set(vm_from_part(part), i) == (i < n));
     }
@@ -122,7 +120,7 @@ static void check_partial_bools(uint8_t *p, int n) {
     for (int i = 0; i < n; i++)
         p[i] = (uint8_t)((i + n) % 3 * 100);
     vm m = vm_load(p, n);
-    FOR_EACH_LANE(i) {
+    for (int i = 0; i < TSR_LANES; i++) {
         CHECK(is_set(m, i) == (i < n && (i + n) % 3 != 0));
     }
     vm_store(p, vm_not(m), n);
@@ -192,7 +190,7 @@ static double error_in_ulps(const Function *function, float actual, double exact
 static void measure(const Function *function, const float *x, Errors *worst) {
     float y[TSR_LANES];
     function->actual(x, y);
-    FOR_EACH_LANE(i) {
+    for (int i = 0; i < TSR_LANES; i++) {
         double exact = function->exact(x[i]);
         double ulps = error_in_ulps(function, y[i], exact);
         double absolute = ulps > 0 ? fabs(y[i] - exact) : 0;
@@ -210,7 +208,7 @@ static void sweep(const Function *function, uint32_t first, uint32_t last, uint3
                   Errors *worst) {
     for (uint64_t next = first; next <= last;) {
         float x[TSR_LANES];
-        FOR_EACH_LANE(i) {
+        for (int i = 0; i < TSR_LANES; i++) {
             uint32_t bits = (uint32_t)next;
             memcpy(&x[i], &bits, sizeof bits);
             next += stride;
