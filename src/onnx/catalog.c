@@ -1,0 +1,189 @@
+#include "onnx/catalog.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/integer.h"
+
+enum {
+    OLDEST_OPSET = 7,
+    NEWEST_OPSET = 29,
+    MAX_CALL_DEPTH = 64,
+    MAX_INLINED_SIZE = 1 << 20, /* in nodes and their operands */
+    MAX_LISTED_NODES = 5
+};
+
+static const Operator *const families[] = {
+    activation_operators, elementwise_operators, gather_operators, math_operators,
+    matrix_operators,     norm_operators,        reduce_operators, resize_operators,
+    shape_operators,      slice_operators,       source_operators, window_operators,
+};
+
+/* The lengths keep different triples apart. */
+static const char *function_key(Context *ctx, const OperatorId *id) {
+    return context_format(ctx, "%zu %zu %s%s%s", strlen(id->domain), strlen(id->name), id->domain,
+                          id->name, id->overload);
+}
+
+static const char *full_name(Context *ctx, const OperatorId *id) {
+    return context_format(ctx, "%s%s%s%s%s", id->domain, *id->domain ? "." : "", id->name,
+                          *id->overload ? ":" : "", id->overload);
+}
+
+Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset) {
+    if (!*node->id.domain && !*node->id.overload) {
+        const Operator *op = map_get_name(&catalog->operators, node->id.name);
+        if (op && op->since <= opset)
+            return (Callee){.op = op};
+    }
+    return (Callee){.function =
+                        map_get_name(&catalog->functions, function_key(catalog->ctx, &node->id))};
+}
+
+int64_t catalog_function_opset(const Catalog *catalog, const ProtoFunction *function) {
+    return function->opset ? function->opset : catalog->model->opset;
+}
+
+/* What inlining a list of nodes takes. */
+typedef struct Extent {
+    int64_t size;
+    int depth;
+} Extent;
+
+typedef struct FunctionVisit {
+    bool is_started, is_finished;
+    Extent extent;
+} FunctionVisit;
+
+typedef struct Unsupported {
+    const char *title;
+    Text nodes;
+    int count;
+} Unsupported;
+
+typedef struct Survey {
+    const Catalog *catalog;
+    FunctionVisit *visits; /* by function */
+    Map by_title;
+    VEC(Unsupported *) unsupported;
+} Survey;
+
+static void check_opset(Context *ctx, int64_t opset) {
+    if (opset == 0)
+        fail(ctx, TSM_INVALID,
+             "the file is truncated or damaged: it uses ONNX's operators, but names no opset");
+    if (opset < OLDEST_OPSET || opset > NEWEST_OPSET)
+        fail(ctx, TSM_UNSUPPORTED,
+             "opset %" PRId64 " is not supported, only %d to %d; export the model for one of "
+             "those, or convert it with onnx.version_converter",
+             opset, OLDEST_OPSET, NEWEST_OPSET);
+}
+
+static const char *unsupported_title(const Catalog *catalog, const ProtoNode *node, int64_t opset) {
+    const char *name = full_name(catalog->ctx, &node->id);
+    if (*node->id.domain)
+        return context_format(catalog->ctx, "%s (not ONNX's, nor a function of the model)", name);
+    const Operator *op = map_get_name(&catalog->operators, name);
+    if (op)
+        return context_format(catalog->ctx, "%s (opset %" PRId64 "; it exists from opset %d on)",
+                              name, opset, op->since);
+    return context_format(catalog->ctx, "%s (opset %" PRId64 ")", name, opset);
+}
+
+static void note_unsupported(Survey *survey, const ProtoNode *node, int64_t opset,
+                             const ProtoFunction *within) {
+    Context *ctx = survey->catalog->ctx;
+    const char *title = unsupported_title(survey->catalog, node, opset);
+    Unsupported *entry = map_get_name(&survey->by_title, title);
+    if (!entry) {
+        entry = NEW(ctx, Unsupported);
+        *entry = (Unsupported){title, {.ctx = ctx}};
+        map_put_name(ctx, &survey->by_title, title, entry);
+        VEC_PUSH(ctx, survey->unsupported, entry);
+    }
+    if (++entry->count > MAX_LISTED_NODES)
+        return;
+    text_printf(&entry->nodes, "%s'%s'", entry->count > 1 ? ", " : "", proto_node_label(node));
+    if (within)
+        text_printf(&entry->nodes, " in function '%s'", full_name(ctx, &within->id));
+}
+
+static void report_unsupported(const Survey *survey) {
+    if (survey->unsupported.count == 0)
+        return;
+    Text list = {.ctx = survey->catalog->ctx};
+    for (int i = 0; i < survey->unsupported.count; i++) {
+        const Unsupported *entry = survey->unsupported.at[i];
+        text_printf(&list, "\n  %s: node%s %s", entry->title, entry->count > 1 ? "s" : "",
+                    text_string(&entry->nodes));
+        if (entry->count > MAX_LISTED_NODES)
+            text_printf(&list, " and %d more", entry->count - MAX_LISTED_NODES);
+    }
+    fail(list.ctx, TSM_UNSUPPORTED,
+         "unsupported operators (docs/operators.md lists the supported ones):%s",
+         text_string(&list));
+}
+
+static Extent survey_nodes(Survey *survey, const ProtoFunction *within, int depth);
+
+static Extent survey_function(Survey *survey, const ProtoFunction *function, int depth) {
+    Context *ctx = survey->catalog->ctx;
+    FunctionVisit *visit = &survey->visits[function - survey->catalog->model->functions.at];
+    if (visit->is_started && !visit->is_finished)
+        fail(ctx, TSM_INVALID, "function '%s' is recursive, which ONNX does not allow",
+             full_name(ctx, &function->id));
+    if (depth + visit->extent.depth > MAX_CALL_DEPTH)
+        fail(ctx, TSM_LIMIT, "functions are nested more than %d deep", MAX_CALL_DEPTH);
+    if (!visit->is_started) {
+        visit->is_started = true;
+        visit->extent = survey_nodes(survey, function, depth);
+        visit->is_finished = true;
+    }
+    return visit->extent;
+}
+
+/* Surveys a function's nodes, or the graph's for NULL. Only what is inlined counts as size. */
+static Extent survey_nodes(Survey *survey, const ProtoFunction *within, int depth) {
+    const Catalog *catalog = survey->catalog;
+    const ProtoNodeList *nodes = within ? &within->nodes : &catalog->model->nodes;
+    int64_t opset = within ? catalog_function_opset(catalog, within) : catalog->model->opset;
+    Extent extent = {0};
+    for (int i = 0; i < nodes->count; i++) {
+        const ProtoNode *node = &nodes->at[i];
+        if (!*node->id.domain)
+            check_opset(catalog->ctx, opset);
+        Callee callee = catalog_find(catalog, node, opset);
+        if (callee.function) {
+            Extent inner = survey_function(survey, callee.function, depth + 1);
+            extent.size += inner.size;
+            extent.depth = (int)max_i64(extent.depth, inner.depth + 1);
+        } else if (!callee.op) {
+            note_unsupported(survey, node, opset, within);
+        }
+        if (within)
+            extent.size += (int64_t)node->inputs.count + node->outputs.count + 1;
+        if (extent.size > MAX_INLINED_SIZE)
+            fail(catalog->ctx, TSM_LIMIT,
+                 "the model's functions expand to more than %d nodes and operands",
+                 MAX_INLINED_SIZE);
+    }
+    return extent;
+}
+
+Catalog catalog_create(Context *ctx, const ProtoModel *model) {
+    Catalog catalog = {ctx, model};
+    for (int i = 0; i < COUNT_OF(families); i++)
+        for (const Operator *op = families[i]; op->name; op++)
+            map_put_name(ctx, &catalog.operators, op->name, op);
+    for (int i = 0; i < model->functions.count; i++) {
+        const ProtoFunction *function = &model->functions.at[i];
+        const char *key = function_key(ctx, &function->id);
+        if (map_get_name(&catalog.functions, key))
+            fail(ctx, TSM_INVALID, "function '%s' is defined twice", full_name(ctx, &function->id));
+        map_put_name(ctx, &catalog.functions, key, function);
+    }
+    Survey survey = {&catalog, NEW_ARRAY(ctx, FunctionVisit, model->functions.count)};
+    survey_nodes(&survey, NULL, 0);
+    report_unsupported(&survey);
+    return catalog;
+}

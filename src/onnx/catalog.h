@@ -1,0 +1,29 @@
+/* What each node of a model calls: one of our operators, or one of the model's functions. */
+#ifndef ONNX_CATALOG_H
+#define ONNX_CATALOG_H
+
+#include "base/map.h"
+#include "onnx/operator.h"
+
+typedef struct Catalog {
+    Context *ctx;
+    const ProtoModel *model;
+    Map operators; /* name to Operator */
+    Map functions; /* OperatorId, as a string, to ProtoFunction */
+} Catalog;
+
+/* At most one member is set. */
+typedef struct Callee {
+    const Operator *op;
+    const ProtoFunction *function;
+} Callee;
+
+/* Checks that every node which the graph reaches has a callee, and lists all that have none. It
+ * also refuses functions that recurse, nest deeply or expand too far, so they are safe to inline.
+ */
+Catalog catalog_create(Context *ctx, const ProtoModel *model);
+Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset);
+/* The opset that a function's nodes follow. */
+int64_t catalog_function_opset(const Catalog *catalog, const ProtoFunction *function);
+
+#endif

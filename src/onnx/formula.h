@@ -1,0 +1,76 @@
+/* Short names, so that a lowering reads like its formula. */
+#ifndef ONNX_FORMULA_H
+#define ONNX_FORMULA_H
+
+#include "ir/build.h"
+
+static inline Value *add(Value *a, Value *b) {
+    return build_binary(FN_ADD, a, b);
+}
+
+static inline Value *subtract(Value *a, Value *b) {
+    return build_binary(FN_SUB, a, b);
+}
+
+static inline Value *multiply(Value *a, Value *b) {
+    return build_binary(FN_MUL, a, b);
+}
+
+static inline Value *divide(Value *a, Value *b) {
+    return build_binary(FN_DIV, a, b);
+}
+
+static inline Value *plus(Value *x, double number) {
+    return build_with_number(FN_ADD, x, number);
+}
+
+static inline Value *times(Value *x, double number) {
+    return number == 1 ? x : build_with_number(FN_MUL, x, number);
+}
+
+static inline Value *number_like(const Value *x, double number) {
+    return build_number(x->node->graph, x->type.dtype, number);
+}
+
+static inline Value *is_below(Value *x, double number) {
+    return build_with_number(FN_LESS, x, number);
+}
+
+static inline Value *is_above(Value *x, double number) {
+    return build_binary(FN_LESS, number_like(x, number), x);
+}
+
+static inline Value *is_nan(Value *x) {
+    return build_unary(FN_NOT, build_binary(FN_EQUAL, x, x));
+}
+
+static inline Value *clamped(Value *x, double low, double high) {
+    return build_with_number(FN_MIN, build_with_number(FN_MAX, x, low), high);
+}
+
+/* A 16-bit float as float32; anything else as it is. */
+Value *widened(Value *x);
+/* An integer as float64; a float as it is. */
+Value *as_float(Value *x);
+/* log(1 + x), accurate near 0. */
+Value *log_one_plus(Value *x);
+/* |x| ^ p, and x ^ (1 / p). */
+Value *absolute_power(Value *x, int64_t p);
+Value *root(Value *x, int64_t p);
+/* Where x equals the reduced maximum or minimum, which is NaN if any element is. */
+Value *is_extreme(Value *x, Value *extreme);
+
+/* The axes from `begin` to before `end`. */
+Ints axis_range(int begin, int end);
+bool has_axis(const Ints *axes, int axis);
+Value *insert_axis(Value *x, int axis);
+/* Adds trailing axes of size 1, so that x's first axis broadcasts along `axis` of `rank` axes. */
+Value *along_axis(Value *x, int axis, int rank);
+/* int64 0, 1, 2... that broadcast along one axis of `x`. */
+Value *positions_along(const Value *x, int axis);
+/* Broadcasts x to `shape`, which must not have to grow for it. */
+Value *broadcast_onto(Value *x, const Shape *shape);
+/* Pads one axis, and leaves the others. */
+Value *pad_axis(Value *x, Value *fill, int axis, const Expr *before, const Expr *after);
+
+#endif

@@ -1,0 +1,89 @@
+/* The table of ONNX operators, and what a lowering function has to work with. */
+#ifndef ONNX_OPERATOR_H
+#define ONNX_OPERATOR_H
+
+#include "ir/build.h"
+#include "onnx/external.h"
+#include "onnx/proto.h"
+
+typedef struct Call Call;
+
+typedef enum Precision {
+    AS_GIVEN,
+    /* 16-bit float inputs arrive as float32, and the first output is rounded only at the end. */
+    WIDENED
+} Precision;
+
+typedef struct Operator {
+    const char *name;
+    int since; /* the first opset that has it */
+    /* Returns the first output. It must ask for every attribute and input that the opset allows:
+     * one that it leaves unread is refused. */
+    Value *(*lower)(Call *call);
+    Precision precision;
+    int variant; /* for a function that lowers several operators */
+} Operator;
+
+/* One family in each ops_*.c. Each ends at a NULL name. */
+extern const Operator activation_operators[], elementwise_operators[], gather_operators[],
+    math_operators[], matrix_operators[], norm_operators[], reduce_operators[], resize_operators[],
+    shape_operators[], slice_operators[], source_operators[], window_operators[];
+
+/* One use of a node, with its names resolved. */
+struct Call {
+    Context *ctx;
+    Graph *graph;
+    ExternalFiles *files;
+    const ProtoNode *node;
+    const char *origin;
+    int64_t opset;
+    AttributeList attributes;
+    Value **inputs, **outputs; /* as many as the node's; NULL where absent */
+
+    const Operator *op;
+    bool *was_input_read, *was_attribute_read;
+};
+
+/* Fills in the outputs. Any failure within is reported under the node's name. */
+void call_lower(Call *call, const Operator *op);
+void call_require(const Call *call, bool condition, const char *rule);
+
+Value *call_input(Call *call, int index);
+/* NULL when it is absent. */
+Value *call_optional_input(Call *call, int index);
+Value *call_float_input(Call *call, int index);
+/* An input of one element, as rank 0; NULL when it is absent. */
+Value *call_scalar_input(Call *call, int index);
+/* The elements of a short input that must be known at compile time. */
+Tensor call_constant_input(Call *call, int index);
+IntList call_ints_input(Call *call, int index);
+/* A list that is an attribute before opset `moved`, and an input from then on. Empty if absent. */
+IntList call_moved_ints(Call *call, const char *name, int moved, int index);
+
+bool call_wants_output(const Call *call, int index);
+void call_set_output(Call *call, int index, Value *value);
+
+/* NULL when it is absent. */
+const Attribute *call_attribute(Call *call, const char *name, AttributeType type);
+int64_t call_int(Call *call, const char *name, int64_t fallback);
+int64_t call_required_int(Call *call, const char *name);
+bool call_flag(Call *call, const char *name, bool fallback);
+double call_float(Call *call, const char *name, float fallback);
+/* Empty when it is absent. */
+IntList call_ints(Call *call, const char *name);
+IntList call_required_ints(Call *call, const char *name);
+/* The position of a string attribute among `choices`, which end at NULL. The first is the
+ * default. */
+int call_choice(Call *call, const char *name, const char *const *choices);
+
+/* A negative axis counts from the end. A list must name no axis twice. */
+int call_axis(const Call *call, int64_t axis, int rank);
+Ints call_axes(const Call *call, IntList axes, int rank);
+Ints call_sorted_axes(const Call *call, IntList axes, int rank);
+/* No size may be negative. */
+Shape call_shape(const Call *call, IntList sizes);
+const Expr *call_expr(const Call *call, int64_t value);
+/* The value of a size that the lowering needs at compile time. */
+int64_t call_size(const Call *call, const Expr *size);
+
+#endif

@@ -1,0 +1,101 @@
+/* Operators that look elements up by index. */
+#include "onnx/formula.h"
+#include "onnx/operator.h"
+
+static Value *lower_gather(Call *call) {
+    Value *x = call_input(call, 0);
+    int axis = call_axis(call, call_int(call, "axis", 0), value_rank(x));
+    return build_gather(x, call_input(call, 1), axis);
+}
+
+/* Indices as int64 from 0. The gather makes one outside its own axis an error, even where the
+ * flat index that it goes into would be inside the tensor. */
+static Value *checked_indices(Value *indices, const Expr *size) {
+    return build_gather(build_iota(indices->node->graph, size), indices, 0);
+}
+
+/* One step of Horner's rule. `flat` is NULL at first. */
+static Value *append_coordinate(const Call *call, Value *flat, const Expr *size, Value *index) {
+    return flat ? add(times(flat, (double)call_size(call, size)), index) : index;
+}
+
+static Value *gather_flat(const Call *call, Value *x, int indexed_rank, Value *flat) {
+    const Expr *count = shape_product(call->graph->exprs, &x->type.shape, 0, indexed_rank);
+    return build_gather(build_regroup(x, 0, indexed_rank, &(Shape){1, {count}}), flat, 0);
+}
+
+static Value *lower_gather_elements(Call *call) {
+    Value *x = call_input(call, 0);
+    Value *indices = call_input(call, 1);
+    int rank = value_rank(x);
+    int indexed = call_axis(call, call_int(call, "axis", 0), rank);
+    call_require(call, value_rank(indices) == rank, "the indices must have the data's rank");
+    Value *flat = NULL;
+    for (int axis = 0; axis < rank; axis++) {
+        const Expr *size = value_dim(x, axis);
+        call_require(call, axis == indexed || !expr_proves_less(size, value_dim(indices, axis)),
+                     "the indices may be longer than the data only along the axis");
+        Value *index =
+            axis == indexed ? checked_indices(indices, size) : positions_along(indices, axis);
+        flat = append_coordinate(call, flat, size, index);
+    }
+    return gather_flat(call, x, rank, flat);
+}
+
+static Value *lower_gather_nd(Call *call) {
+    Value *x = call_input(call, 0);
+    Value *indices = call_input(call, 1);
+    int64_t batch_rank = call_int(call, "batch_dims", 0);
+    int last = value_rank(indices) - 1;
+    call_require(call, batch_rank >= 0 && batch_rank <= last && batch_rank < value_rank(x),
+                 "batch_dims must be below the rank of both inputs");
+    int64_t depth = call_size(call, value_dim(indices, last));
+    call_require(call, depth >= 1 && batch_rank + depth <= value_rank(x),
+                 "the indices' last axis does not fit the data's rank");
+    Value *flat = NULL;
+    for (int axis = 0; axis < batch_rank + depth; axis++) {
+        const Expr *size = value_dim(x, axis);
+        Value *index;
+        if (axis < batch_rank) {
+            call_require(call, value_dim(indices, axis) == size, "the batch sizes differ");
+            index = positions_along(indices, axis);
+        } else {
+            const Expr *column = call_expr(call, axis - batch_rank);
+            index =
+                checked_indices(build_slice_axis(indices, last, column, call_expr(call, 1)), size);
+        }
+        flat = append_coordinate(call, flat, size, index);
+    }
+    flat = build_regroup(flat, last, last + 1, &(Shape){0});
+    return gather_flat(call, x, (int)(batch_rank + depth), flat);
+}
+
+/* An index outside the depth gives a row with nothing on. */
+static Value *lower_one_hot(Call *call) {
+    Value *indices = build_cast(call_input(call, 0), DTYPE_I64);
+    Tensor given = call_constant_input(call, 1);
+    Value *values = call_input(call, 2);
+    call_require(call, tensor_elements(&given) == 1, "the depth must be one element");
+    call_require(call, value_rank(values) == 1 && expr_is(value_dim(values, 0), 2),
+                 "the values must be a list of two");
+    Scalar depth = scalar_convert(scalar_load(given.dtype, given.data, 0), given.dtype, DTYPE_I64);
+    call_require(call, depth.i >= 1, "the depth must be positive");
+    int rank = value_rank(indices) + 1;
+    int axis = call_axis(call, call_int(call, "axis", -1), rank);
+    if (call->opset >= 11) {
+        Value *wrapped = add(indices, build_scalar(call->graph, DTYPE_I64, depth));
+        indices = build_select(is_below(indices, 0), wrapped, indices);
+    }
+    Value *classes = along_axis(build_iota(call->graph, call_expr(call, depth.i)), axis, rank);
+    Value *off = build_slice_axis(values, 0, call_expr(call, 0), call_expr(call, 1));
+    Value *on = build_slice_axis(values, 0, call_expr(call, 1), call_expr(call, 1));
+    return build_select(build_binary(FN_EQUAL, insert_axis(indices, axis), classes), on, off);
+}
+
+const Operator gather_operators[] = {
+    {"Gather", 1, lower_gather},
+    {"GatherElements", 11, lower_gather_elements},
+    {"GatherND", 11, lower_gather_nd},
+    {"OneHot", 9, lower_one_hot},
+    {NULL},
+};

@@ -1,0 +1,161 @@
+/* Operators that rearrange or repeat all of a tensor. */
+#include "onnx/formula.h"
+#include "onnx/operator.h"
+
+static const Expr *product(const Call *call, const Shape *shape, int begin, int end) {
+    return shape_product(call->graph->exprs, shape, begin, end);
+}
+
+static Value *lower_reshape(Call *call) {
+    Value *x = call_input(call, 0);
+    IntList sizes = call_ints_input(call, 1);
+    bool allows_zero = call_flag(call, "allowzero", false);
+    Shape shape = {0};
+    int inferred = -1;
+    for (int axis = 0; axis < sizes.count; axis++) {
+        int64_t size = sizes.at[axis];
+        bool copies = size == 0 && !allows_zero;
+        call_require(call, size >= 0 || (size == -1 && inferred < 0),
+                     "the shape may have one -1, and no other negative size");
+        call_require(call, !copies || axis < value_rank(x), "a 0 in the shape has no axis to copy");
+        inferred = size == -1 ? axis : inferred;
+        shape_push(&shape, copies ? value_dim(x, axis) : call_expr(call, size < 0 ? 1 : size));
+    }
+    if (inferred >= 0) {
+        const Expr *known = product(call, &shape, 0, shape.rank);
+        call_require(call, known->max > 0, "a -1 beside a size of 0 could be anything");
+        shape.dims[inferred] = expr_div(product(call, &x->type.shape, 0, value_rank(x)), known);
+    }
+    return build_reshape(x, &shape);
+}
+
+static Value *lower_flatten(Call *call) {
+    Value *x = call_input(call, 0);
+    const Shape *shape = &x->type.shape;
+    int64_t given = call_int(call, "axis", 1);
+    int axis = given == shape->rank ? shape->rank : call_axis(call, given, shape->rank);
+    const Expr *rows = product(call, shape, 0, axis);
+    return build_reshape(x, &(Shape){2, {rows, product(call, shape, axis, shape->rank)}});
+}
+
+static Value *lower_squeeze(Call *call) {
+    Value *x = call_input(call, 0);
+    Ints axes = call_axes(call, call_moved_ints(call, "axes", 13, 1), value_rank(x));
+    Shape shape = {0};
+    for (int axis = 0; axis < value_rank(x); axis++) {
+        bool is_unit = expr_is(value_dim(x, axis), 1);
+        bool is_named = has_axis(&axes, axis);
+        call_require(call, is_unit || !is_named, "only an axis of size 1 can be removed");
+        if (axes.count ? !is_named : !is_unit)
+            shape_push(&shape, value_dim(x, axis));
+    }
+    return build_reshape(x, &shape);
+}
+
+static Value *lower_unsqueeze(Call *call) {
+    Value *x = call_input(call, 0);
+    IntList named = call->opset < 13 ? call_required_ints(call, "axes") : call_ints_input(call, 1);
+    int rank = value_rank(x) + named.count;
+    Ints axes = call_axes(call, named, rank);
+    Shape shape = {0};
+    for (int axis = 0, next = 0; axis < rank; axis++)
+        shape_push(&shape, has_axis(&axes, axis) ? call_expr(call, 1) : value_dim(x, next++));
+    return build_reshape(x, &shape);
+}
+
+static Value *lower_transpose(Call *call) {
+    Value *x = call_input(call, 0);
+    int rank = value_rank(x);
+    const Attribute *given = call_attribute(call, "perm", ATTRIBUTE_INTS);
+    Ints order = {0};
+    if (given)
+        order = call_axes(call, given->ints, rank);
+    else
+        for (; order.count < rank; order.count++)
+            order.at[order.count] = rank - 1 - order.count;
+    return build_transpose(x, &order);
+}
+
+static Value *lower_expand(Call *call) {
+    Value *x = call_input(call, 0);
+    Shape given = call_shape(call, call_ints_input(call, 1));
+    Shape common = broadcast_shapes(call->graph, &x->type.shape, &given);
+    return build_broadcast(x, &common);
+}
+
+static Value *repeat_axis(Value *x, int axis, const Expr *repeats) {
+    const Expr *length = expr_mul(value_dim(x, axis), repeats);
+    x = insert_axis(x, axis);
+    Shape repeated = x->type.shape;
+    repeated.dims[axis] = repeats;
+    return build_regroup(build_broadcast(x, &repeated), axis, axis + 2, &(Shape){1, {length}});
+}
+
+static Value *lower_tile(Call *call) {
+    Value *x = call_input(call, 0);
+    Shape repeats = call_shape(call, call_ints_input(call, 1));
+    call_require(call, repeats.rank == value_rank(x), "each axis needs one count of repeats");
+    for (int axis = 0; axis < repeats.rank; axis++)
+        if (!expr_is(repeats.dims[axis], 1))
+            x = repeat_axis(x, axis, repeats.dims[axis]);
+    return x;
+}
+
+/* An image as [N, depth, H, block, W, block], and the order of those axes when it is deep. */
+typedef struct Blocks {
+    const Expr *size;
+    Ints deep_order;
+} Blocks;
+
+static Blocks read_blocks(Call *call, const Value *x) {
+    int64_t size = call_required_int(call, "blocksize");
+    call_require(call, value_rank(x) == 4, "the input needs four axes");
+    call_require(call, size >= 1, "the block size must be positive");
+    bool is_depth_major = call_choice(call, "mode", (const char *const[]){"DCR", "CRD", NULL});
+    return (Blocks){call_expr(call, size),
+                    is_depth_major ? (Ints){6, {0, 1, 3, 5, 2, 4}} : (Ints){6, {0, 3, 5, 1, 2, 4}}};
+}
+
+static const Expr *whole_blocks(const Call *call, const Expr *length, const Expr *block) {
+    call_require(call, expr_is(expr_mod(length, block), 0),
+                 "the block size does not fit the input");
+    return expr_div(length, block);
+}
+
+static Value *lower_depth_to_space(Call *call) {
+    Value *x = call_input(call, 0);
+    Blocks blocks = read_blocks(call, x);
+    const Expr *const *dims = x->type.shape.dims;
+    const Expr *size = blocks.size;
+    const Expr *depth = whole_blocks(call, dims[1], expr_mul(size, size));
+    Shape wide = {6, {dims[0], depth, dims[2], size, dims[3], size}};
+    Shape deep = shape_permute(&wide, &blocks.deep_order);
+    Ints order = permutation_inverse(&blocks.deep_order);
+    Shape result = {4, {dims[0], depth, expr_mul(dims[2], size), expr_mul(dims[3], size)}};
+    return build_reshape(build_transpose(build_reshape(x, &deep), &order), &result);
+}
+
+static Value *lower_space_to_depth(Call *call) {
+    Value *x = call_input(call, 0);
+    Blocks blocks = read_blocks(call, x);
+    const Expr *const *dims = x->type.shape.dims;
+    const Expr *size = blocks.size;
+    const Expr *rows = whole_blocks(call, dims[2], size);
+    const Expr *columns = whole_blocks(call, dims[3], size);
+    Shape wide = {6, {dims[0], dims[1], rows, size, columns, size}};
+    Shape result = {4, {dims[0], expr_mul(dims[1], expr_mul(size, size)), rows, columns}};
+    return build_reshape(build_transpose(build_reshape(x, &wide), &blocks.deep_order), &result);
+}
+
+const Operator shape_operators[] = {
+    {"DepthToSpace", 1, lower_depth_to_space},
+    {"Expand", 8, lower_expand},
+    {"Flatten", 1, lower_flatten},
+    {"Reshape", 1, lower_reshape},
+    {"SpaceToDepth", 1, lower_space_to_depth},
+    {"Squeeze", 1, lower_squeeze},
+    {"Tile", 1, lower_tile},
+    {"Transpose", 1, lower_transpose},
+    {"Unsqueeze", 1, lower_unsqueeze},
+    {NULL},
+};

@@ -1,0 +1,133 @@
+/* Operators that make a tensor from attributes and sizes. */
+#include <math.h>
+
+#include "base/integer.h"
+#include "onnx/formula.h"
+#include "onnx/operator.h"
+#include "onnx/tensor.h"
+
+static Tensor constant_tensor(Call *call) {
+    const Attribute *given;
+    if ((given = call_attribute(call, "value", ATTRIBUTE_TENSOR)))
+        return tensor_read(call->files, given->bytes);
+    if ((given = call_attribute(call, "sparse_value", ATTRIBUTE_SPARSE_TENSOR)))
+        return tensor_read_sparse(call->files, given->bytes);
+    if ((given = call_attribute(call, "value_float", ATTRIBUTE_FLOAT)))
+        return (Tensor){DTYPE_F32, {0}, &given->real};
+    if ((given = call_attribute(call, "value_int", ATTRIBUTE_INT)))
+        return (Tensor){DTYPE_I64, {0}, &given->integer};
+    if ((given = call_attribute(call, "value_floats", ATTRIBUTE_FLOATS)))
+        return (Tensor){DTYPE_F32, {1, {given->floats.count}}, given->floats.at};
+    if ((given = call_attribute(call, "value_ints", ATTRIBUTE_INTS)))
+        return (Tensor){DTYPE_I64, {1, {given->ints.count}}, given->ints.at};
+    if (call_attribute(call, "value_string", ATTRIBUTE_STRING) ||
+        call_attribute(call, "value_strings", ATTRIBUTE_STRINGS))
+        fail(call->ctx, TSM_UNSUPPORTED, "the element type string is not supported");
+    fail(call->ctx, TSM_INVALID, "it has no value");
+}
+
+static Value *lower_constant(Call *call) {
+    Tensor tensor = constant_tensor(call);
+    if (!tensor.data) /* an empty list */
+        tensor.data = "";
+    return build_constant(call->graph, &tensor);
+}
+
+static Value *lower_constant_of_shape(Call *call) {
+    Shape shape = call_shape(call, call_ints_input(call, 0));
+    const Attribute *given = call_attribute(call, "value", ATTRIBUTE_TENSOR);
+    if (!given)
+        return build_broadcast(build_number(call->graph, DTYPE_F32, 0), &shape);
+    Tensor element = tensor_read(call->files, given->bytes);
+    call_require(call, tensor_elements(&element) == 1, "the value must be one element");
+    element.sizes.count = 0;
+    return build_broadcast(build_constant(call->graph, &element), &shape);
+}
+
+static int64_t shape_bound(int64_t axis, int rank) {
+    return axis < 0 ? max_i64(axis + rank, 0) : min_i64(axis, rank);
+}
+
+static Value *lower_shape(Call *call) {
+    const Value *x = call_input(call, 0);
+    int rank = value_rank(x);
+    int64_t start = shape_bound(call_int(call, "start", 0), rank);
+    int64_t count = max_i64(shape_bound(call_int(call, "end", rank), rank) - start, 0);
+    int64_t *sizes = NEW_ARRAY(call->ctx, int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        sizes[i] = call_size(call, value_dim(x, (int)(start + i)));
+    return build_constant(call->graph, &(Tensor){DTYPE_I64, {1, {count}}, sizes});
+}
+
+static Value *lower_size(Call *call) {
+    const Shape *shape = &call_input(call, 0)->type.shape;
+    int64_t count = call_size(call, shape_product(call->graph->exprs, shape, 0, shape->rank));
+    return build_scalar(call->graph, DTYPE_I64, (Scalar){.i = count});
+}
+
+/* Unsigned, since the distance between two int64 may not fit one. */
+static int64_t integer_range_count(int64_t start, int64_t limit, int64_t delta) {
+    if (delta > 0 ? limit <= start : limit >= start)
+        return 0;
+    uint64_t span = (uint64_t)max_i64(start, limit) - (uint64_t)min_i64(start, limit);
+    uint64_t steps = (span - 1) / (delta > 0 ? (uint64_t)delta : -(uint64_t)delta);
+    return steps < INT64_MAX ? (int64_t)steps + 1 : INT64_MAX;
+}
+
+static int64_t float_range_count(double start, double limit, double delta) {
+    Scalar count = {.f = ceil((limit - start) / delta)};
+    return max_i64(scalar_convert(count, DTYPE_F64, DTYPE_I64).i, 0);
+}
+
+/* Computed in 64 bits, which meets any stash_type. */
+static Value *lower_range(Call *call) {
+    DType dtype = call_input(call, 0)->type.dtype;
+    Scalar bounds[3];
+    for (int i = 0; i < 3; i++) {
+        Tensor tensor = call_constant_input(call, i);
+        call_require(call, tensor.dtype == dtype && tensor_elements(&tensor) == 1,
+                     "start, limit and delta must be single elements of one type");
+        bounds[i] = scalar_load(dtype, tensor.data, 0);
+    }
+    tensor_element_type(call->ctx, call_int(call, "stash_type", DTYPE_F32));
+    bool is_float = dtype_is(dtype, CLASS_FLOAT);
+    call_require(call, is_float ? bounds[2].f != 0 : bounds[2].i != 0, "delta cannot be 0");
+    int64_t count = is_float ? float_range_count(bounds[0].f, bounds[1].f, bounds[2].f)
+                             : integer_range_count(bounds[0].i, bounds[1].i, bounds[2].i);
+    DType wide = is_float ? DTYPE_F64 : DTYPE_I64;
+    Value *range = build_cast(build_iota(call->graph, call_expr(call, count)), wide);
+    range = multiply(range, build_scalar(call->graph, wide, bounds[2]));
+    return build_cast(add(range, build_scalar(call->graph, wide, bounds[0])), dtype);
+}
+
+/* Column minus row, over the last two axes. */
+static Value *diagonal_numbers(const Value *x) {
+    Value *columns = positions_along(x, value_rank(x) - 1);
+    return subtract(columns, positions_along(x, value_rank(x) - 2));
+}
+
+static Value *lower_eye_like(Call *call) {
+    const Value *x = call_input(call, 0);
+    call_require(call, value_rank(x) == 2, "the input must be a matrix");
+    Value *k = build_scalar(call->graph, DTYPE_I64, (Scalar){.i = call_int(call, "k", 0)});
+    return build_cast(build_binary(FN_EQUAL, diagonal_numbers(x), k),
+                      tensor_element_type(call->ctx, call_int(call, "dtype", x->type.dtype)));
+}
+
+static Value *lower_trilu(Call *call) {
+    Value *x = call_input(call, 0);
+    call_require(call, value_rank(x) >= 2, "the input needs at least two axes");
+    Value *diagonals = diagonal_numbers(x);
+    Value *k = call_scalar_input(call, 1);
+    k = k ? k : number_like(diagonals, 0);
+    Value *is_kept = call_flag(call, "upper", true) ? build_binary(FN_LESS_EQUAL, k, diagonals)
+                                                    : build_binary(FN_LESS_EQUAL, diagonals, k);
+    return build_select(is_kept, x, number_like(x, 0));
+}
+
+const Operator source_operators[] = {
+    {"Constant", 1, lower_constant}, {"ConstantOfShape", 9, lower_constant_of_shape},
+    {"EyeLike", 9, lower_eye_like},  {"Range", 11, lower_range},
+    {"Shape", 1, lower_shape},       {"Size", 1, lower_size},
+    {"Trilu", 14, lower_trilu},      {NULL},
+};

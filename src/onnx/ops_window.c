@@ -1,0 +1,203 @@
+/* Convolution and pooling. */
+#include "onnx/formula.h"
+#include "onnx/operator.h"
+
+typedef enum AutoPad {
+    EXPLICIT_PADS,
+    NO_PADS,
+    SAME_UPPER,
+    SAME_LOWER
+} AutoPad;
+
+static int spatial_rank(const Call *call, const Value *x) {
+    call_require(call, value_rank(x) >= 3, "the input needs a batch, a channel and a spatial axis");
+    if (value_rank(x) - 2 > MAX_SPATIAL_RANK)
+        fail(call->ctx, TSM_UNSUPPORTED, "more than %d spatial axes are not supported",
+             MAX_SPATIAL_RANK);
+    return value_rank(x) - 2;
+}
+
+/* Leaves `values` alone if the attribute is absent. */
+static void read_list(Call *call, const char *name, int count, int64_t lowest, int64_t *values) {
+    IntList given = call_ints(call, name);
+    if (given.count != 0 && given.count != count)
+        fail(call->ctx, TSM_INVALID, "the attribute '%s' needs %d values, not %d", name, count,
+             given.count);
+    for (int i = 0; i < given.count; i++) {
+        if (given.at[i] < lowest || given.at[i] > INT32_MAX)
+            fail(call->ctx, TSM_INVALID, "the values of '%s' must be between %d and %d", name,
+                 (int)lowest, INT32_MAX);
+        values[i] = given.at[i];
+    }
+}
+
+static AutoPad read_auto_pad(Call *call) {
+    static const char *const names[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL};
+    return (AutoPad)call_choice(call, "auto_pad", names);
+}
+
+/* The pads that make the output's size the input's over the stride, rounded up. */
+static void pad_to_same(Window *window, int axis, const Expr *size, AutoPad mode) {
+    int64_t stride = window->stride[axis];
+    int64_t span = (window->kernel[axis] - 1) * window->dilation[axis] + 1;
+    const Expr *covered = expr_addi(expr_muli(expr_ceil_divi(size, stride), stride), span - stride);
+    const Expr *total = expr_max(expr_sub(covered, size), expr_const(size->pool, 0));
+    window->before[axis] = mode == SAME_UPPER ? expr_divi(total, 2) : expr_ceil_divi(total, 2);
+    window->after[axis] = expr_sub(total, window->before[axis]);
+}
+
+static void read_pads(Call *call, const Value *x, Window *window) {
+    int64_t pads[2 * MAX_SPATIAL_RANK] = {0};
+    read_list(call, "pads", 2 * window->rank, 0, pads);
+    AutoPad mode = read_auto_pad(call);
+    for (int axis = 0; axis < window->rank; axis++) {
+        int64_t before = pads[axis];
+        int64_t after = pads[window->rank + axis];
+        window->before[axis] = call_expr(call, mode == EXPLICIT_PADS ? before : 0);
+        window->after[axis] = call_expr(call, mode == EXPLICIT_PADS ? after : 0);
+        if (mode == SAME_UPPER || mode == SAME_LOWER)
+            pad_to_same(window, axis, value_dim(x, axis + 2), mode);
+        call_require(call,
+                     before + after == 0 || (expr_is(window->before[axis], before) &&
+                                             expr_is(window->after[axis], after)),
+                     "the attributes 'pads' and 'auto_pad' disagree");
+    }
+}
+
+/* The kernel's shape defaults to that of the weights, if there are any. */
+static Window read_window(Call *call, const Value *x, const Value *weights) {
+    Window window = {.rank = spatial_rank(call, x), .stride = {1, 1, 1}, .dilation = {1, 1, 1}};
+    call_require(call, !weights || value_rank(weights) == value_rank(x),
+                 "the weights must have the input's rank");
+    for (int axis = 0; weights && axis < window.rank; axis++)
+        window.kernel[axis] = call_size(call, value_dim(weights, axis + 2));
+    read_list(call, "kernel_shape", window.rank, 1, window.kernel);
+    read_list(call, "strides", window.rank, 1, window.stride);
+    read_list(call, "dilations", window.rank, 1, window.dilation);
+    for (int axis = 0; axis < window.rank; axis++)
+        call_require(call, window.kernel[axis] >= 1 && window.kernel[axis] <= INT32_MAX,
+                     "the kernel's shape is missing or out of range");
+    read_pads(call, x, &window);
+    return window;
+}
+
+static Value *lower_conv(Call *call) {
+    Value *x = call_input(call, 0);
+    Value *weights = call_input(call, 1);
+    Window window = read_window(call, x, weights);
+    return build_conv(x, weights, call_optional_input(call, 2), &window,
+                      call_int(call, "group", 1));
+}
+
+static Attrs read_pool(Call *call, const Value *x, Reduction kind) {
+    return (Attrs){.pool = {.window = read_window(call, x, NULL),
+                            .kind = kind,
+                            .rounds_up = call_flag(call, "ceil_mode", false)}};
+}
+
+static Value *lower_average_pool(Call *call) {
+    Value *x = call_input(call, 0);
+    Attrs attrs = read_pool(call, x, REDUCE_MEAN);
+    attrs.pool.counts_pads = call_flag(call, "count_include_pad", false);
+    return build_node(call->graph, OP_POOL, &x, 1, &attrs);
+}
+
+/* A mean gives the sum only if every window is whole, so the pads grow to hold any overhang. */
+static Value *lower_lp_pool(Call *call) {
+    Value *x = call_float_input(call, 0);
+    int64_t p = call_int(call, "p", 2);
+    call_require(call, p >= 1, "p must be positive");
+    Attrs attrs = read_pool(call, x, REDUCE_MEAN);
+    Window *window = &attrs.pool.window;
+    for (int axis = 0; attrs.pool.rounds_up && axis < window->rank; axis++) {
+        const Expr *size = value_dim(x, axis + 2);
+        const Expr *extra = expr_sub(window_output_size(window, axis, size, true),
+                                     window_output_size(window, axis, size, false));
+        window->after[axis] = expr_add(window->after[axis], expr_muli(extra, window->stride[axis]));
+    }
+    attrs.pool.rounds_up = false;
+    attrs.pool.counts_pads = true;
+    x = absolute_power(x, p);
+    Value *mean = build_node(call->graph, OP_POOL, &x, 1, &attrs);
+    return root(times(mean, (double)window_taps(window)), p);
+}
+
+/* [outputs, kernel]: the input coordinate of each tap along one axis. */
+static Value *tap_coordinates(const Call *call, const Window *window, int axis,
+                              const Expr *outputs) {
+    Value *starts = times(build_iota(call->graph, outputs), (double)window->stride[axis]);
+    starts = plus(insert_axis(starts, 1), (double)-call_size(call, window->before[axis]));
+    Value *taps = build_iota(call->graph, call_expr(call, window->kernel[axis]));
+    return add(starts, times(taps, (double)window->dilation[axis]));
+}
+
+/* Above every position in a plane, and safe to add to itself. */
+static const double NOWHERE = 0x1p50;
+
+/* Where in its plane each window's first maximum lies, in row-major order; NOWHERE or more for a
+ * window of pads alone. Each spatial axis is unfolded into [outputs, kernel]. */
+static Value *first_maxima(const Call *call, Value *x, Value *maxima, const Window *window) {
+    Value *nowhere = build_number(call->graph, DTYPE_I64, NOWHERE);
+    Value *positions = build_number(call->graph, DTYPE_I64, 0);
+    Value *spread = maxima;
+    Ints tap_axes = {.count = window->rank};
+    double stride = 1;
+    for (int axis = window->rank - 1; axis >= 0; axis--) {
+        double size = (double)call_size(call, value_dim(x, axis + 2));
+        Value *wanted = tap_coordinates(call, window, axis, value_dim(maxima, axis + 2));
+        Value *inside = clamped(wanted, 0, size - 1);
+        Value *is_inside = build_binary(FN_EQUAL, wanted, inside);
+        Value *offsets = build_select(is_inside, times(inside, stride), nowhere);
+        positions = add(positions, along_axis(offsets, 2 * axis, 2 * window->rank));
+        x = build_gather(x, inside, axis + 2);
+        spread = insert_axis(spread, axis + 3);
+        tap_axes.at[axis] = 2 * axis + 3;
+        stride *= size;
+    }
+    Value *hits = build_select(is_extreme(x, spread), positions, nowhere);
+    return build_reshape(build_reduce(REDUCE_MIN, hits, &tap_axes), &maxima->type.shape);
+}
+
+static Value *to_column_major(const Call *call, Value *position, const Value *x) {
+    Value *result = number_like(position, 0);
+    for (int axis = value_rank(x) - 1; axis >= 2; axis--) {
+        double size = (double)call_size(call, value_dim(x, axis));
+        result = times(result, size);
+        result = add(result, build_with_number(FN_MOD, position, size));
+        position = build_with_number(FN_DIV, position, size);
+    }
+    return result;
+}
+
+/* Indices into the flattened input; -1 for a window of pads alone. */
+static Value *pool_indices(const Call *call, Value *x, Value *maxima, const Window *window,
+                           bool is_column_major) {
+    Value *position = first_maxima(call, x, maxima, window);
+    Value *is_found = is_below(position, NOWHERE);
+    if (is_column_major)
+        position = to_column_major(call, position, x);
+    const Expr *plane_size = shape_product(call->graph->exprs, &x->type.shape, 2, value_rank(x));
+    Value *plane = times(positions_along(x, 0), (double)call_size(call, value_dim(x, 1)));
+    plane = add(plane, positions_along(x, 1));
+    Value *index = add(times(plane, (double)call_size(call, plane_size)), position);
+    return build_select(is_found, index, number_like(index, -1));
+}
+
+static Value *lower_max_pool(Call *call) {
+    Value *x = call_input(call, 0);
+    Attrs attrs = read_pool(call, x, REDUCE_MAX);
+    bool is_column_major = call_flag(call, "storage_order", false);
+    Value *maxima = build_node(call->graph, OP_POOL, &x, 1, &attrs);
+    if (call_wants_output(call, 1))
+        call_set_output(call, 1,
+                        pool_indices(call, x, maxima, &attrs.pool.window, is_column_major));
+    return maxima;
+}
+
+const Operator window_operators[] = {
+    {"AveragePool", 1, lower_average_pool, WIDENED},
+    {"Conv", 1, lower_conv, WIDENED},
+    {"LpPool", 1, lower_lp_pool, WIDENED},
+    {"MaxPool", 1, lower_max_pool},
+    {NULL},
+};

@@ -1,0 +1,17 @@
+/* TensorProto and SparseTensorProto. */
+#ifndef ONNX_TENSOR_H
+#define ONNX_TENSOR_H
+
+#include "ir/type.h"
+#include "onnx/external.h"
+#include "onnx/wire.h"
+
+/* Our type for one of ONNX's; it fails for the rest. */
+DType tensor_element_type(Context *ctx, int64_t number);
+
+const char *tensor_read_name(Wire message, bool is_sparse);
+/* The data stays where it is, unless its encoding differs from an array's. */
+Tensor tensor_read(ExternalFiles *files, Bytes encoded);
+Tensor tensor_read_sparse(ExternalFiles *files, Bytes encoded);
+
+#endif
