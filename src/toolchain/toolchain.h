@@ -1,0 +1,26 @@
+/* Builds a bundle's sources into its shared library. */
+#ifndef TOOLCHAIN_TOOLCHAIN_H
+#define TOOLCHAIN_TOOLCHAIN_H
+
+#include "base/folder.h"
+#include "toolchain/cache.h"
+#include "toolchain/compiler.h"
+
+typedef struct Toolchain {
+    Context *ctx;
+    const Target *target;
+    Compiler compiler;
+    Cache cache;
+    const char *scratch; /* holds objects and logs */
+} Toolchain;
+
+/* Fails unless there is a C compiler for the target. It works in a new folder inside `folder`. */
+Toolchain toolchain_open(Context *ctx, const Target *target, const char *folder);
+/* Compiles each .c among `files`, which lie in `folder`, and links them into `library`. A source in
+ * runtime/ depends only on that folder's headers, so its cached object serves other bundles too. */
+void toolchain_build(const Toolchain *toolchain, const char *folder, NameList files,
+                     const char *library);
+/* Where a library can be built and then loaded: the cache if it can be written, else TMPDIR. */
+const char *toolchain_temporary_parent(Context *ctx);
+
+#endif
