@@ -1,0 +1,159 @@
+#include "bundle/bundle.h"
+
+#include <dlfcn.h>
+#include <elf.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+#include "bundle/manifest.h"
+#include "bundle/name.h"
+#include "bundle/staging.h"
+#include "target/target.h"
+
+static void check_target(Context *ctx, const char *name) {
+    if (!target_runs_here(target_find(ctx, name)))
+        fail(ctx, TSM_UNSUPPORTED,
+             "it was compiled for the target '%s', which this processor cannot run; compile the "
+             "model again for '%s'",
+             name, target_find(ctx, NULL)->name);
+}
+
+/* dlopen dies of SIGBUS on a file that is cut short. The section table comes last. */
+static void check_library_is_whole(Context *ctx, const char *file, Bytes library) {
+    Elf64_Ehdr header;
+    if (library.size >= sizeof header && memcmp(library.data, ELFMAG, SELFMAG) == 0) {
+        memcpy(&header, library.data, sizeof header);
+        if (header.e_ident[EI_CLASS] != ELFCLASS64 ||
+            header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize <= library.size)
+            return;
+    }
+    fail(ctx, TSM_INVALID, "%s is cut short or damaged; compile the model again", file);
+}
+
+static void spell_bits(Text *text, uint64_t bits) {
+    for (; bits; bits >>= 1)
+        text_puts(text, bits & 1 ? "./" : ".//");
+    text_puts(text, "//");
+}
+
+/* Given a path that it has seen, dlopen returns the loaded library without a look at the file,
+ * which may since have been replaced. So the path spells out the file's identity, in "./" and
+ * ".//". */
+static const char *unique_path(Context *ctx, const char *folder, const char *file) {
+    char absolute[PATH_MAX];
+    struct stat info;
+    if (!realpath(folder, absolute) || stat(path_join(ctx, folder, file), &info) != 0)
+        fail(ctx, TSM_IO, "cannot open %s: %s", file, strerror(errno));
+    Text path = {.ctx = ctx};
+    text_printf(&path, "%s/", absolute);
+    spell_bits(&path, info.st_dev);
+    spell_bits(&path, info.st_ino);
+    text_puts(&path, file);
+    return text_string(&path);
+}
+
+static void close_library(void *library) {
+    dlclose(library);
+}
+
+static void *open_library(Context *ctx, const char *folder, const char *file) {
+    const char *path = unique_path(ctx, folder, file);
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
+        const char *reason = dlerror();
+        if (strncmp(reason, path, strlen(path)) == 0)
+            reason += strlen(path) + strspn(reason + strlen(path), ": ");
+        fail(ctx, TSM_INVALID,
+             "cannot load %s (%s); it may have been built for another system, or "
+             "lie on a file system that forbids programs",
+             file, reason);
+    }
+    context_defer(ctx, close_library, library);
+    return library;
+}
+
+static const tsb_model *find_descriptor(Context *ctx, void *library, const char *name) {
+    void *symbol = dlsym(library, context_format(ctx, "%s_model", name));
+    if (!symbol)
+        fail(ctx, TSM_INVALID,
+             "its library has no %s_model; a bundle cannot be renamed, so compile "
+             "the model again with that name",
+             name);
+    const tsb_model *(*describe)(void);
+    memcpy(&describe, &symbol, sizeof describe);
+    const tsb_model *model = describe();
+    if (model->version != TSB_VERSION)
+        fail(ctx, TSM_UNSUPPORTED,
+             "its library has version %u of the calling convention, and this "
+             "Tensmith has %d; compile the model again",
+             (unsigned)model->version, TSB_VERSION);
+    return model;
+}
+
+static Bytes keep(Context *ctx, Bundle *bundle, const char *file, Bytes content) {
+    VEC_PUSH(ctx, bundle->files, ((BundleFile){file, content}));
+    return content;
+}
+
+/* Sources serve only to save the bundle again, and a deployed one may lack them. */
+static void keep_sources(Context *ctx, Bundle *bundle, const char *folder) {
+    NameList files = {0}, runtime = folder_list(ctx, path_join(ctx, folder, "runtime"));
+    VEC_PUSH(ctx, files, context_format(ctx, "%s.h", bundle->name));
+    VEC_PUSH(ctx, files, context_format(ctx, "%s.c", bundle->name));
+    VEC_PUSH(ctx, files, "CMakeLists.txt");
+    for (int i = 0; i < runtime.count; i++)
+        if (path_has_suffix(runtime.at[i], ".c") || path_has_suffix(runtime.at[i], ".h"))
+            VEC_PUSH(ctx, files, path_join(ctx, "runtime", runtime.at[i]));
+    for (int i = 0; i < files.count; i++) {
+        const char *path = path_join(ctx, folder, files.at[i]);
+        if (path_is_file(path))
+            keep(ctx, bundle, files.at[i], file_read(ctx, path));
+    }
+}
+
+static void load_code(Context *ctx, Bundle *bundle, const char *folder) {
+    const char *file = bundle_library_file(ctx, bundle->name);
+    Bytes library = keep(ctx, bundle, file, file_map(ctx, path_join(ctx, folder, file)));
+    check_library_is_whole(ctx, file, library);
+    bundle->model = find_descriptor(ctx, open_library(ctx, folder, file), bundle->name);
+    check_target(ctx, bundle->model->target);
+}
+
+static void load_weights(Context *ctx, Bundle *bundle, const char *folder) {
+    const char *file = bundle_weights_file(ctx, bundle->name);
+    bundle->weights = keep(ctx, bundle, file, file_map(ctx, path_join(ctx, folder, file)));
+    if (bundle->model->check_weights(bundle->weights.data, bundle->weights.size) != TSB_OK)
+        fail(ctx, TSM_INVALID,
+             "%s is cut short, or does not belong to this code; compile the model again", file);
+}
+
+const Bundle *bundle_load(Context *ctx, const char *folder, const char *name) {
+    Cleanup *lock = folder_lock(ctx, folder, false);
+    Manifest manifest = manifest_read(ctx, folder, name);
+    Bundle *bundle = NEW(ctx, Bundle);
+    *bundle = (Bundle){manifest.name, manifest.text};
+    keep(ctx, bundle, bundle_manifest_file(ctx, bundle->name),
+         (Bytes){(const uint8_t *)manifest.text, strlen(manifest.text)});
+    const char *subject = context_set_subject(ctx, context_format(ctx, "bundle '%s'", folder));
+    check_target(ctx, json_string(ctx, manifest.json, "target"));
+    load_code(ctx, bundle, folder);
+    load_weights(ctx, bundle, folder);
+    keep_sources(ctx, bundle, folder);
+    context_set_subject(ctx, subject);
+    cleanup_run(lock);
+    return bundle;
+}
+
+void bundle_save(Context *ctx, const Bundle *bundle, const char *folder) {
+    Staging *staging = staging_create(ctx, folder, bundle->name);
+    for (int i = 0; i < bundle->files.count; i++) {
+        const BundleFile *file = &bundle->files.at[i];
+        file_write_whole(ctx, staging_add(staging, file->path), file->content.data,
+                         file->content.size);
+    }
+    staging_commit(staging);
+}

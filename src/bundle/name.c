@@ -1,0 +1,79 @@
+#include "bundle/name.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MAX_NAME_LENGTH = 100
+};
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+static const char identifier_characters[] = LETTERS "0123456789_";
+
+static const char *const own_prefixes[] = {"tsr", "tsb", "tsm"};
+/* NAME.h would hide one of these from every file that has the bundle on its include path. */
+static const char *const system_headers[] = {
+    "alloca", "arm_neon",  "assert",   "ctype",     "endian",  "errno",  "fcntl",   "features",
+    "float",  "immintrin", "inttypes", "limits",    "locale",  "math",   "pthread", "sched",
+    "signal", "stdalign",  "stdarg",   "stdatomic", "stdbool", "stddef", "stdint",  "stdio",
+    "stdlib", "string",    "strings",  "time",      "unistd",  "wchar"};
+static const char *const cmake_targets[] = {"all",     "clean",      "edit_cache",   "help",
+                                            "install", "preinstall", "rebuild_cache"};
+
+static bool is_among(const char *name, const char *const *names, int count) {
+    for (int i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* What is wrong with the name, or NULL. */
+static const char *objection(const char *name) {
+    if (strspn(name, LETTERS) == 0 || name[strspn(name, identifier_characters)])
+        return "it must start with a letter, and hold only letters, digits and underscores";
+    if (strlen(name) > MAX_NAME_LENGTH)
+        return "it is longer than 100 characters";
+    for (int i = 0; i < COUNT_OF(own_prefixes); i++)
+        if (strncasecmp(name, own_prefixes[i], 3) == 0 && (name[3] == '_' || !name[3]))
+            return "the prefixes tsr, tsb and tsm are reserved";
+    if (is_among(name, system_headers, COUNT_OF(system_headers)))
+        return "it is reserved for a header of the C library";
+    if (is_among(name, cmake_targets, COUNT_OF(cmake_targets)))
+        return "it is reserved for a target of CMake";
+    return NULL;
+}
+
+void bundle_name_check(Context *ctx, const char *name) {
+    const char *reason = objection(name);
+    if (reason)
+        fail(ctx, TSM_INVALID, "a bundle cannot be named '%s': %s", name, reason);
+}
+
+const char *bundle_name_from_path(Context *ctx, const char *path) {
+    static const char prefix[] = "model_";
+    const char *file = path ? path : "";
+    if (strrchr(file, '/'))
+        file = strrchr(file, '/') + 1;
+    size_t length = strrchr(file, '.') ? (size_t)(strrchr(file, '.') - file) : strlen(file);
+    if (length == 0)
+        return "model";
+    if (length > MAX_NAME_LENGTH - strlen(prefix))
+        length = MAX_NAME_LENGTH - strlen(prefix);
+    char *name = context_strndup(ctx, file, length);
+    for (char *next = name; *next; next++)
+        if (!strchr(identifier_characters, *next))
+            *next = '_';
+    return objection(name) ? context_format(ctx, "%s%s", prefix, name) : name;
+}
+
+const char *bundle_manifest_file(Context *ctx, const char *name) {
+    return context_format(ctx, "%s.json", name);
+}
+
+const char *bundle_weights_file(Context *ctx, const char *name) {
+    return context_format(ctx, "%s.weights", name);
+}
+
+const char *bundle_library_file(Context *ctx, const char *name) {
+    return context_format(ctx, "lib%s.so", name);
+}

@@ -1,0 +1,95 @@
+#include "driver/pipeline.h"
+
+#include <string.h>
+
+#include "bundle/name.h"
+#include "codegen/codegen.h"
+#include "driver/weights.h"
+#include "fuse/fuse.h"
+#include "ir/text_form.h"
+#include "ir/verify.h"
+#include "lower/lower.h"
+#include "memory/plan.h"
+#include "opt/optimize.h"
+#include "report/stats.h"
+#include "toolchain/toolchain.h"
+
+const char *pipeline_name(Context *ctx, const Source *source, const CompileOptions *options) {
+    if (!options->name)
+        return bundle_name_from_path(ctx, source->path);
+    bundle_name_check(ctx, options->name);
+    return options->name;
+}
+
+static Graph *import(Context *ctx, const Source *source, const ImportOptions *pins) {
+    if (source->graph)
+        return source->graph;
+    if (!source->bytes.data && path_is_folder(source->path))
+        fail(ctx, TSM_INVALID, "'%s' is a folder; this needs the model's file", source->path);
+    Bytes bytes = source->bytes.data ? source->bytes : file_map(ctx, source->path);
+    if (!source->path || !path_has_suffix(source->path, ".tsm"))
+        return onnx_import(ctx, bytes, source->path, pins);
+    if (pins->shapes.count || pins->dims.count)
+        fail(ctx, TSM_INVALID, "'%s' states its own sizes; --shape and --dim are for ONNX models",
+             source->path);
+    return graph_parse(ctx, (const char *)bytes.data, bytes.size, source->path);
+}
+
+static void settle(Graph *graph) {
+    graph_sort(graph);
+    graph_verify(graph);
+}
+
+static void write_text(Staging *staging, const char *file, const char *text) {
+    file_write_whole(staging->ctx, staging_add(staging, file), text, strlen(text));
+}
+
+static NameList write_sources(Staging *staging, Sources sources) {
+    NameList files = {0};
+    for (int i = 0; i < sources.files.count; i++) {
+        write_text(staging, sources.files.at[i].path, sources.files.at[i].text);
+        VEC_PUSH(staging->ctx, files, sources.files.at[i].path);
+    }
+    return files;
+}
+
+void pipeline_run(Compilation *compilation, Stage last) {
+    Context *ctx = compilation->ctx;
+    const CompileOptions *options = compilation->options;
+    const Target *target = target_find(ctx, options->target);
+    const char *name = pipeline_name(ctx, compilation->source, options);
+
+    Graph *graph = compilation->graph = import(ctx, compilation->source, &options->pins);
+    settle(graph);
+    if (last == STAGE_IMPORTED)
+        return;
+
+    optimize_graph(graph);
+    settle(graph);
+    if (last == STAGE_OPTIMIZED)
+        return;
+
+    OperationCounts operations = stats_count_operations(graph);
+    lower_graph(graph, target);
+    settle(graph);
+    optimize_graph(graph);
+    settle(graph);
+    if (last == STAGE_LOWERED)
+        return;
+
+    Program *program = fuse_graph(graph, target, options->threads ? options->threads : 1);
+    memory_plan(program);
+    compilation->program = program;
+    compilation->stats = stats_json(program, name, operations);
+    if (last == STAGE_PROGRAM)
+        return;
+
+    Staging *staging = compilation->staging;
+    Toolchain toolchain = toolchain_open(ctx, target, staging->work.path);
+    uint64_t identifier =
+        weights_write(program, staging_add(staging, bundle_weights_file(ctx, name)));
+    NameList files = write_sources(staging, codegen_bundle(program, name, identifier));
+    toolchain_build(&toolchain, staging->work.path, files,
+                    staging_add(staging, bundle_library_file(ctx, name)));
+    write_text(staging, bundle_manifest_file(ctx, name), compilation->stats);
+}

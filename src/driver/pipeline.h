@@ -1,0 +1,47 @@
+/* The compiler's stages, in order. */
+#ifndef DRIVER_PIPELINE_H
+#define DRIVER_PIPELINE_H
+
+#include "bundle/staging.h"
+#include "loop/program.h"
+#include "onnx/import.h"
+
+/* What to compile: a graph if it is set, else bytes if they are, else the file at the path. */
+typedef struct Source {
+    const char *path;
+    Bytes bytes;
+    Graph *graph; /* is rewritten in place, and belongs to the context that compiles it */
+} Source;
+
+/* Zeroed, they are the defaults. */
+typedef struct CompileOptions {
+    ImportOptions pins;
+    int threads;
+    const char *target, *name;
+} CompileOptions;
+
+typedef enum Stage {
+    STAGE_IMPORTED,
+    STAGE_OPTIMIZED,
+    STAGE_LOWERED,
+    STAGE_PROGRAM,
+    STAGE_BUILT
+} Stage;
+
+typedef struct Compilation {
+    Context *ctx;
+    const Source *source;
+    const CompileOptions *options;
+    Staging *staging; /* receives the bundle's files; only STAGE_BUILT needs it */
+
+    Graph *graph;
+    Program *program;  /* from STAGE_PROGRAM on */
+    const char *stats; /* likewise */
+} Compilation;
+
+/* Runs the stages up to and including `last`. */
+void pipeline_run(Compilation *compilation, Stage last);
+/* The bundle's name. */
+const char *pipeline_name(Context *ctx, const Source *source, const CompileOptions *options);
+
+#endif

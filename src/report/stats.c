@@ -1,0 +1,97 @@
+#include "report/stats.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bundle/manifest.h"
+
+static int commonest_first(const void *a, const void *b) {
+    const OperationCount *left = a, *right = b;
+    return left->count != right->count ? right->count - left->count
+                                       : strcmp(left->name, right->name);
+}
+
+OperationCounts stats_count_operations(const Graph *graph) {
+    OperationCounts counts = {0};
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const Node *node = graph->nodes.at[i];
+        if (op_info(node->op)->is_port || node->results[0].is_constant)
+            continue;
+        const char *name = node->op == OP_MAP ? function_info(node->attrs.map.function)->name
+                                              : op_info(node->op)->name;
+        int row = 0;
+        while (row < counts.count && strcmp(counts.at[row].name, name) != 0)
+            row++;
+        if (row == counts.count)
+            VEC_PUSH(graph->ctx, counts, ((OperationCount){name}));
+        counts.at[row].count++;
+    }
+    if (counts.count)
+        qsort(counts.at, (size_t)counts.count, sizeof *counts.at, commonest_first);
+    return counts;
+}
+
+static void write_ports(Text *json, const char *key, const BufferList *ports) {
+    text_printf(json, "  \"%s\": [", key);
+    for (int i = 0; i < ports->count; i++) {
+        const Type *type = &ports->at[i]->type;
+        text_printf(json, "%s\n    {\"name\": ", i ? "," : "");
+        text_json_string(json, ports->at[i]->name);
+        text_printf(json, ", \"dtype\": \"%s\", \"shape\": [", dtype_name(type->dtype));
+        for (int axis = 0; axis < type->shape.rank; axis++) {
+            const Expr *dim = type->shape.dims[axis];
+            text_printf(json, expr_is_const(dim) ? "%s%s" : "%s\"%s\"", axis ? ", " : "",
+                        expr_string(dim));
+        }
+        text_puts(json, "]}");
+    }
+    text_puts(json, "\n  ],\n");
+}
+
+static void write_totals(Text *json, const Program *program) {
+    double flops = 0;
+    for (int i = 0; i < program->steps.count; i++)
+        flops += program->steps.at[i].kernel->flops;
+    text_printf(json, "  \"kernels\": %d,\n", program->steps.count);
+    text_printf(json, "  \"flops\": %.0f,\n", flops);
+    text_printf(json, "  \"arena_bytes\": %" PRId64 ",\n", program->arena_bytes);
+    text_printf(json, "  \"peak_live_bytes\": %" PRId64 ",\n", program->peak_live_bytes);
+    text_printf(json, "  \"weight_bytes\": %" PRId64 ",\n", program->weights_bytes);
+}
+
+static void write_operations(Text *json, OperationCounts operations) {
+    text_puts(json, "  \"operations\": {");
+    for (int i = 0; i < operations.count; i++)
+        text_printf(json, "%s\"%s\": %d", i ? ", " : "", operations.at[i].name,
+                    operations.at[i].count);
+    text_puts(json, "},\n");
+}
+
+static void write_steps(Text *json, const Program *program) {
+    text_puts(json, "  \"steps\": [");
+    for (int i = 0; i < program->steps.count; i++) {
+        const Step *step = &program->steps.at[i];
+        text_printf(json, "%s\n    {\"name\": ", i ? "," : "");
+        text_json_string(json, step->name ? step->name : "");
+        text_printf(json, ", \"kind\": \"%s\", \"flops\": %.0f, \"bytes\": %.0f}",
+                    step->kernel->kind, step->kernel->flops, step->bytes);
+    }
+    text_puts(json, "\n  ]\n");
+}
+
+const char *stats_json(const Program *program, const char *name, OperationCounts operations) {
+    Text json = {.ctx = program->ctx};
+    text_printf(&json, "{\n  \"format\": \"%s\",\n", MANIFEST_FORMAT);
+    text_printf(&json, "  \"format_version\": %d,\n", MANIFEST_VERSION);
+    text_printf(&json, "  \"name\": \"%s\",\n", name);
+    text_printf(&json, "  \"target\": \"%s\",\n", program->target->name);
+    text_printf(&json, "  \"threads\": %d,\n", program->threads);
+    write_ports(&json, "inputs", &program->inputs);
+    write_ports(&json, "outputs", &program->outputs);
+    write_totals(&json, program);
+    write_operations(&json, operations);
+    write_steps(&json, program);
+    text_puts(&json, "}\n");
+    return text_string(&json);
+}

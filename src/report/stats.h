@@ -1,0 +1,19 @@
+/* What a compilation came to, as the JSON of a bundle's manifest. */
+#ifndef REPORT_STATS_H
+#define REPORT_STATS_H
+
+#include "loop/program.h"
+
+typedef struct OperationCount {
+    const char *name;
+    int count;
+} OperationCount;
+
+typedef VEC(OperationCount) OperationCounts;
+
+/* The nodes that compute at run time, by op or by a map's function, commonest first. */
+OperationCounts stats_count_operations(const Graph *graph);
+/* The program must be planned. */
+const char *stats_json(const Program *program, const char *name, OperationCounts operations);
+
+#endif

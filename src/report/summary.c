@@ -1,0 +1,75 @@
+#include "report/summary.h"
+
+#include "base/text.h"
+
+static const char *size_string(Context *ctx, double bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    int unit = 0;
+    for (; bytes >= 1024 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1024;
+    return context_format(ctx, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
+}
+
+static void write_ports(Text *text, const Json *stats, const char *key, const char *label) {
+    Context *ctx = text->ctx;
+    const Json *ports = json_member(ctx, stats, key, JSON_ARRAY);
+    for (int i = 0; i < ports->items.count; i++) {
+        const Json *port = ports->items.at[i];
+        const Json *shape = json_member(ctx, port, "shape", JSON_ARRAY);
+        text_printf(text, "%-11s %s: %s[", label, json_string(ctx, port, "name"),
+                    json_string(ctx, port, "dtype"));
+        for (int axis = 0; axis < shape->items.count; axis++) {
+            const char *size = shape->items.at[axis]->text;
+            text_printf(text, "%s%s", axis ? ", " : "", size ? size : "?");
+        }
+        text_puts(text, "]\n");
+    }
+}
+
+static void write_operations(Text *text, const Json *stats) {
+    const Json *operations = json_member(text->ctx, stats, "operations", JSON_OBJECT);
+    text_puts(text, operations->items.count ? "operations " : "operations  none");
+    for (int i = 0; i < operations->items.count; i++) {
+        const char *name = operations->items.at[i]->key;
+        text_printf(text, "%s %.0f %s", i ? "," : "", json_number(text->ctx, operations, name),
+                    name);
+    }
+    text_puts(text, "\n");
+}
+
+static void write_totals(Text *text, const Json *stats) {
+    Context *ctx = text->ctx;
+    text_printf(text, "kernels     %.0f\n", json_number(ctx, stats, "kernels"));
+    text_printf(text, "arithmetic  %.3f MFLOP\n", json_number(ctx, stats, "flops") / 1e6);
+    text_printf(text, "arena       %s, of which at most %s is live\n",
+                size_string(ctx, json_number(ctx, stats, "arena_bytes")),
+                size_string(ctx, json_number(ctx, stats, "peak_live_bytes")));
+    text_printf(text, "weights     %s\n",
+                size_string(ctx, json_number(ctx, stats, "weight_bytes")));
+}
+
+static void write_steps(Text *text, const Json *stats) {
+    Context *ctx = text->ctx;
+    const Json *steps = json_member(ctx, stats, "steps", JSON_ARRAY);
+    text_printf(text, "\n%4s  %-10s %10s %11s  %s\n", "#", "kind", "MFLOP", "traffic", "node");
+    for (int i = 0; i < steps->items.count; i++) {
+        const Json *step = steps->items.at[i];
+        text_printf(text, "%4d  %-10s %10.3f %11s  %s\n", i, json_string(ctx, step, "kind"),
+                    json_number(ctx, step, "flops") / 1e6,
+                    size_string(ctx, json_number(ctx, step, "bytes")),
+                    json_string(ctx, step, "name"));
+    }
+}
+
+const char *summary_text(Context *ctx, const Json *stats) {
+    Text text = {.ctx = ctx};
+    text_printf(&text, "name        %s\n", json_string(ctx, stats, "name"));
+    text_printf(&text, "target      %s\n", json_string(ctx, stats, "target"));
+    text_printf(&text, "threads     %.0f\n", json_number(ctx, stats, "threads"));
+    write_ports(&text, stats, "inputs", "input");
+    write_ports(&text, stats, "outputs", "output");
+    write_operations(&text, stats);
+    write_totals(&text, stats);
+    write_steps(&text, stats);
+    return text_string(&text);
+}
