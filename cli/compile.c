@@ -1,0 +1,24 @@
+#include <stdio.h>
+
+#include "command.h"
+
+static int compile(const Arguments *arguments) {
+    if (!arguments->output)
+        exit_usage(arguments->command, "compile needs a folder for the bundle: -o DIR");
+    check(tsm_compile_to_folder(&(tsm_source){arguments->model}, arguments->options,
+                                arguments->output));
+    printf("compiled %s into %s\n", arguments->model, arguments->output);
+    return EXIT_DONE;
+}
+
+static const Flag flags[] = {
+    {"output", "DIR", "the bundle's folder", apply_output, 'o'},
+    {NULL},
+};
+
+const Command compile_command = {
+    "compile",
+    "MODEL -o DIR [FLAGS]",
+    "Compile a model into a header, C sources, weights and a shared library",
+    {flags, compile_flags},
+    compile};

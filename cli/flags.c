@@ -1,0 +1,134 @@
+/* The flags that several sub-commands take. */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+/* Returns where the digits end, or NULL if there are none or too many. */
+static const char *read_integer(const char *text, int64_t *number) {
+    char *end;
+    errno = 0;
+    *number = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && errno == 0 ? end : NULL;
+}
+
+int64_t flag_integer(const Arguments *arguments, const char *name, const char *value, int64_t least,
+                     int64_t greatest) {
+    int64_t number;
+    const char *end = read_integer(value, &number);
+    if (!end || *end || number < least || number > greatest)
+        exit_usage(arguments->command,
+                   "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name,
+                   least, greatest, value);
+    return number;
+}
+
+static void check_flag(const Arguments *arguments, const char *name, tsm_status status) {
+    if (status != TSM_OK)
+        exit_usage(arguments->command, "--%s: %s", name, tsm_last_error());
+}
+
+/* Splits NAME=SIZES at the last '=', since a name may hold one. Returns a new copy of the name. */
+static char *split_pin(const Arguments *arguments, const char *flag, const char *value,
+                       const char **sizes) {
+    const char *equals = strrchr(value, '=');
+    if (!equals || equals == value)
+        exit_usage(arguments->command, "--%s takes a name, '=' and a size, not '%s'", flag, value);
+    if (strstr(equals, ".."))
+        exit_usage(arguments->command,
+                   "--%s %s: ranges of sizes are not supported yet; give one size", flag, value);
+    *sizes = equals + 1;
+    return format_text("%.*s", (int)(equals - value), value);
+}
+
+static void apply_shape(Arguments *arguments, const char *flag, const char *value) {
+    const char *next;
+    char *input = split_pin(arguments, flag, value, &next);
+    int64_t *sizes = allocate(strlen(next), sizeof *sizes);
+    size_t rank = 0;
+    for (; next && *next; rank++)
+        next = rank && *next != 'x' ? NULL : read_integer(next + (rank > 0), &sizes[rank]);
+    if (!next)
+        exit_usage(arguments->command, "--%s takes sizes such as %s=1x3x224x224, not '%s'", flag,
+                   input, value);
+    check_flag(arguments, flag, tsm_options_set_shape(arguments->options, input, sizes, rank));
+    free(sizes);
+    free(input);
+}
+
+static void apply_dim(Arguments *arguments, const char *flag, const char *value) {
+    const char *text;
+    char *name = split_pin(arguments, flag, value, &text);
+    int64_t size;
+    text = read_integer(text, &size);
+    if (!text || *text)
+        exit_usage(arguments->command, "--%s takes a size such as %s=128, not '%s'", flag, name,
+                   value);
+    check_flag(arguments, flag, tsm_options_set_dim(arguments->options, name, size));
+    free(name);
+}
+
+static void apply_threads(Arguments *arguments, const char *flag, const char *value) {
+    check_flag(
+        arguments, flag,
+        tsm_options_set_threads(arguments->options, flag_integer(arguments, flag, value, 1, 1024)));
+}
+
+static void apply_target(Arguments *arguments, const char *flag, const char *value) {
+    check_flag(arguments, flag, tsm_options_set_target(arguments->options, value));
+}
+
+static void apply_name(Arguments *arguments, const char *flag, const char *value) {
+    check_flag(arguments, flag, tsm_options_set_name(arguments->options, value));
+}
+
+const Flag compile_flags[] = {
+    {"shape", "NAME=1x3x8x8", "fix an input's shape", apply_shape},
+    {"dim", "NAME=SIZE", "fix a named dimension", apply_dim},
+    {"threads", "N", "the most threads in one run (default 1)", apply_threads},
+    {"target", "TARGET", "native, x86-64-v4, x86-64-v3, aarch64 or generic", apply_target},
+    {"name", "NAME", "the bundle's name (default: from the file's)", apply_name},
+    {NULL},
+};
+
+void apply_output(Arguments *arguments, const char *name, const char *value) {
+    (void)name;
+    arguments->output = value;
+}
+
+static void apply_input(Arguments *arguments, const char *flag, const char *value) {
+    (void)flag;
+    arguments->inputs[arguments->input_count++] = value;
+}
+
+static void apply_image_flag(Arguments *arguments, const char *flag, const char *value) {
+    if (tsm_preparation_set(arguments->preparation, flag, value ? value : "true") != TSM_OK)
+        exit_usage(arguments->command, "--%s", tsm_last_error());
+    arguments->image_flag = flag;
+}
+
+const Flag input_flags[] = {
+    {"input", "[NAME=]FILE...", ".npy, ONNX .pb, raw, JPEG or PNG", apply_input, 'i'},
+    {"resize", "N|HxW", "images: resize the shorter side, or both", apply_image_flag},
+    {"crop", "N|HxW", "images: cut out the centre", apply_image_flag},
+    {"letterbox", NULL, "images: fit with a border instead of stretching", apply_image_flag},
+    {"fill", "N", "images: the border's pixel value (default 0)", apply_image_flag},
+    {"layout", "nchw|nhwc", "images: the axes (default: from the shape)", apply_image_flag},
+    {"channels", "rgb|bgr|grey", "images: the channels (default rgb, or grey)", apply_image_flag},
+    {"scale", "X", "images: multiply by X (default 1/255 for floats)", apply_image_flag},
+    {"mean", "X|X,Y,Z", "images: then subtract this", apply_image_flag},
+    {"std", "X|X,Y,Z", "images: then divide by this", apply_image_flag},
+    {NULL},
+};
+
+static void apply_seed(Arguments *arguments, const char *flag, const char *value) {
+    arguments->seed = (uint64_t)flag_integer(arguments, flag, value, 0, UINT32_MAX);
+}
+
+const Flag seed_flags[] = {
+    {"seed", "N", "for inputs that have no file (default 0)", apply_seed},
+    {NULL},
+};

@@ -1,0 +1,50 @@
+/* What the files of the public API share. */
+#ifndef API_INTERNAL_H
+#define API_INTERNAL_H
+
+#include "bundle/runner.h"
+#include "driver/pipeline.h"
+#include "tensmith/tensmith.h"
+
+struct tsm_options {
+    Context *ctx;
+    CompileOptions compile;
+};
+
+typedef struct PortList {
+    const char *role; /* "input" or "output" */
+    size_t count;
+    const tsm_port *at;
+} PortList;
+
+struct tsm_model {
+    Context *ctx;
+    const Bundle *bundle;
+    Runner *runner;
+    PortList inputs, outputs;
+};
+
+typedef void (*ApiBody)(Context *ctx, void *data);
+
+/* These run `body` in the C locale, and make its failure the thread's last error. The context is
+ * the given one; or one that ends with the call; or a new one, which the body's result owns if it
+ * succeeds. */
+tsm_status api_call_in(Context *ctx, ApiBody body, void *data);
+tsm_status api_call(ApiBody body, void *data);
+tsm_status api_create(ApiBody body, void *data);
+
+/* Fails if the argument that `name` names is NULL. */
+void api_require(Context *ctx, const void *argument, const char *name);
+/* Memory for tsm_free, zeroed. */
+void *api_allocate(Context *ctx, size_t size);
+char *api_export_text(Context *ctx, const char *text);
+
+const CompileOptions *api_options(const tsm_options *options);
+Source api_source(Context *ctx, const tsm_source *source);
+/* Checks that the tensor is well formed. The result shares its data. */
+Tensor api_tensor(Context *ctx, const tsm_tensor *tensor);
+/* Likewise, and that they suit the ports. */
+Tensor *api_tensors_for(Context *ctx, const PortList *ports, const tsm_tensor *tensors,
+                        size_t count);
+
+#endif

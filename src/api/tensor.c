@@ -1,0 +1,195 @@
+/* Tensors that the library makes, reads and writes. */
+#include <math.h>
+#include <string.h>
+
+#include "api/internal.h"
+#include "api/preparation.h"
+#include "base/hash.h"
+#include "data/format.h"
+#include "data/npy.h"
+#include "data/raw.h"
+
+const char *tsm_dtype_name(tsm_dtype dtype) {
+    return dtype_is_valid(dtype) ? dtype_name((DType)dtype) : NULL;
+}
+
+size_t tsm_dtype_size(tsm_dtype dtype) {
+    return dtype_is_valid(dtype) ? dtype_size((DType)dtype) : 0;
+}
+
+/* A tensor with no data yet. */
+static Tensor checked_type(Context *ctx, tsm_dtype dtype, const int64_t *sizes, size_t rank) {
+    if (!dtype_is_valid(dtype))
+        fail(ctx, TSM_INVALID, "%d is not a type of element", (int)dtype);
+    if (rank > MAX_RANK)
+        fail(ctx, TSM_LIMIT, "a tensor cannot have %zu axes; the limit is %d", rank, MAX_RANK);
+    Tensor tensor = {(DType)dtype, {(int)rank}};
+    int64_t bytes = (int64_t)dtype_size(tensor.dtype);
+    for (size_t axis = 0; axis < rank; axis++) {
+        api_require(ctx, sizes, "sizes");
+        if (sizes[axis] < 0 || __builtin_mul_overflow(bytes, sizes[axis] ? sizes[axis] : 1, &bytes))
+            fail(ctx, TSM_INVALID, "a tensor's sizes are negative or too large");
+        tensor.sizes.at[axis] = sizes[axis];
+    }
+    return tensor;
+}
+
+static Tensor port_type(Context *ctx, const tsm_port *port) {
+    api_require(ctx, port, "port");
+    return checked_type(ctx, port->dtype, port->sizes, port->rank);
+}
+
+Tensor api_tensor(Context *ctx, const tsm_tensor *tensor) {
+    api_require(ctx, tensor, "tensor");
+    Tensor checked = checked_type(ctx, tensor->dtype, tensor->sizes, tensor->rank);
+    checked.data = tensor_bytes(&checked) ? tensor->data : "";
+    api_require(ctx, checked.data, "data");
+    return checked;
+}
+
+/* One block, so that one call frees it. */
+typedef struct OwnedTensor {
+    tsm_tensor view;
+    int64_t sizes[MAX_RANK];
+    max_align_t data[];
+} OwnedTensor;
+
+/* Zeros, if the tensor has no data. */
+static tsm_tensor *export_tensor(Context *ctx, const Tensor *tensor) {
+    OwnedTensor *owned = api_allocate(ctx, sizeof *owned + tensor_bytes(tensor));
+    owned->view = (tsm_tensor){owned->data, (tsm_dtype)tensor->dtype, (size_t)tensor->sizes.count,
+                               owned->sizes};
+    memcpy(owned->sizes, tensor->sizes.at, sizeof owned->sizes);
+    if (tensor->data)
+        memcpy(owned->data, tensor->data, tensor_bytes(tensor));
+    return &owned->view;
+}
+
+typedef struct Request {
+    tsm_tensor **result;
+    const tsm_port *port;
+    uint64_t seed;
+    const char *path;
+    const tsm_preparation *preparation;
+    const tsm_tensor *tensor;
+    double *least, *greatest;
+} Request;
+
+static tsm_status serve(ApiBody body, Request request) {
+    if (request.result)
+        *request.result = NULL;
+    return api_call(body, &request);
+}
+
+static void create(Context *ctx, void *data) {
+    const Request *request = data;
+    api_require(ctx, request->result, "tensor");
+    Tensor type = port_type(ctx, request->port);
+    *request->result = export_tensor(ctx, &type);
+}
+
+tsm_status tsm_tensor_create(const tsm_port *port, tsm_tensor **tensor) {
+    return serve(create, (Request){tensor, port});
+}
+
+static Scalar random_element(DType dtype, uint64_t bits) {
+    if (dtype_is(dtype, CLASS_FLOAT))
+        return (Scalar){.f = (double)(bits >> 11) * 0x1p-52 - 1};
+    bool is_byte = dtype == DTYPE_U8 || dtype == DTYPE_I8;
+    return (Scalar){.i = (int64_t)(bits >> (is_byte ? 56 : 63))};
+}
+
+static void create_random(Context *ctx, void *data) {
+    const Request *request = data;
+    create(ctx, data);
+    Tensor type = port_type(ctx, request->port);
+    for (size_t i = 0, count = (size_t)tensor_elements(&type); i < count; i++) {
+        const uint64_t place[] = {request->seed, i};
+        scalar_store(type.dtype, (*request->result)->data, i,
+                     random_element(type.dtype, hash_bytes(0, place, sizeof place)));
+    }
+}
+
+tsm_status tsm_tensor_random(const tsm_port *port, uint64_t seed, tsm_tensor **tensor) {
+    return serve(create_random, (Request){tensor, port, seed});
+}
+
+/* Raw data may start with any bytes, so a name that says what the file is comes first. */
+static DataFormat format_of(const char *path, Bytes bytes) {
+    if (path_has_suffix(path, ".raw") || path_has_suffix(path, ".bin"))
+        return FORMAT_UNKNOWN;
+    DataFormat format = data_format_detect(bytes);
+    if (format != FORMAT_UNKNOWN)
+        return format;
+    if (path_has_suffix(path, ".jpg") || path_has_suffix(path, ".jpeg"))
+        return FORMAT_JPEG;
+    if (path_has_suffix(path, ".png"))
+        return FORMAT_PNG;
+    return path_has_suffix(path, ".npy") ? FORMAT_NPY : FORMAT_UNKNOWN;
+}
+
+static Tensor parse_file(Context *ctx, const Request *request) {
+    static const ImageOptions defaults;
+    const char *path = request->path;
+    Bytes bytes = file_map(ctx, path);
+    DataFormat format = format_of(path, bytes);
+    if (format == FORMAT_NPY)
+        return npy_parse(ctx, bytes, path);
+    if (format == FORMAT_UNKNOWN && path_has_suffix(path, ".pb"))
+        return onnx_read_tensor(ctx, bytes, path);
+    if (!request->port)
+        fail(ctx, TSM_INVALID, "'%s' is not a .npy or .pb file, so only a port can give its type",
+             path);
+    Tensor type = port_type(ctx, request->port);
+    if (format == FORMAT_UNKNOWN)
+        return raw_parse(ctx, bytes, path, type.dtype, &type.sizes);
+    Image image = image_decode(ctx, bytes, path);
+    return image_prepare(ctx, &image,
+                         request->preparation ? &request->preparation->image : &defaults,
+                         type.dtype, &type.sizes);
+}
+
+static void read_tensor(Context *ctx, void *data) {
+    const Request *request = data;
+    api_require(ctx, request->result, "tensor");
+    api_require(ctx, request->path, "path");
+    Tensor tensor = parse_file(ctx, request);
+    *request->result = export_tensor(ctx, &tensor);
+}
+
+tsm_status tsm_tensor_read(const char *path, const tsm_port *port,
+                           const tsm_preparation *preparation, tsm_tensor **tensor) {
+    return serve(read_tensor, (Request){tensor, port, .path = path, .preparation = preparation});
+}
+
+static void write_tensor(Context *ctx, void *data) {
+    const Request *request = data;
+    api_require(ctx, request->path, "path");
+    Tensor tensor = api_tensor(ctx, request->tensor);
+    directory_create(ctx, path_folder(ctx, request->path));
+    npy_write(ctx, request->path, &tensor);
+}
+
+tsm_status tsm_tensor_write(const tsm_tensor *tensor, const char *path) {
+    return serve(write_tensor, (Request){.path = path, .tensor = tensor});
+}
+
+static void find_range(Context *ctx, void *data) {
+    const Request *request = data;
+    api_require(ctx, request->least, "least");
+    api_require(ctx, request->greatest, "greatest");
+    Tensor tensor = api_tensor(ctx, request->tensor);
+    double least = NAN, greatest = NAN;
+    for (size_t i = 0, count = (size_t)tensor_elements(&tensor); i < count; i++) {
+        double value =
+            scalar_convert(scalar_load(tensor.dtype, tensor.data, i), tensor.dtype, DTYPE_F64).f;
+        least = fmin(least, value);
+        greatest = fmax(greatest, value);
+    }
+    *request->least = least;
+    *request->greatest = greatest;
+}
+
+tsm_status tsm_tensor_range(const tsm_tensor *tensor, double *least, double *greatest) {
+    return serve(find_range, (Request){.tensor = tensor, .least = least, .greatest = greatest});
+}
