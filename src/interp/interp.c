@@ -157,7 +157,8 @@ static Tensor as_tensor(const View *dense) {
 }
 
 Tensor interp_constant(const Value *value) {
-    Run run = {.ctx = value->node->graph->ctx, .sizes = &(Sizes){0}};
+    const Sizes none = {0};
+    Run run = {.ctx = value->node->graph->ctx, .sizes = &none};
     return as_tensor(run_values(&run, &value, 1));
 }
 

@@ -14,9 +14,11 @@ typedef struct PanelRow {
 
 static PanelRow multiply_floats(const Scalar *row, const PanelRow *panel, int64_t depth) {
     PanelRow sums = {0};
-    for (int64_t k = 0; k < depth; k++)
+    for (int64_t k = 0; k < depth; k++) {
+#pragma GCC unroll 16 /* keeps the sums in registers */
         for (int j = 0; j < PANEL_WIDTH; j++)
             sums.at[j].f += row[k].f * panel[k].at[j].f;
+    }
     return sums;
 }
 

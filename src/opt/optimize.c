@@ -1,0 +1,142 @@
+/* The table of rules, and the worklist that applies them.
+ *
+ * It ends because each rewrite lowers one of these, and raises none that is listed before it:
+ *   1. the run-time powers and gathers; then the divisions; then all other ops that compute;
+ *   2. the same among the ops on constants alone;
+ *   3. the elements that maps compute, and the elements of small constants;
+ *   4. the operands of maps, reductions, slices, pads and concats that a transpose has yet to pass
+ *      on its way to an output, and likewise the views that a broadcast has yet to pass;
+ *   5. the transposes; then the nodes.
+ * A new rule must keep this true. */
+#include "opt/optimize.h"
+
+#include "opt/duplicates.h"
+#include "opt/rules.h"
+
+/* Sinking a transpose would pull apart the patterns that other rules look for, so it waits. */
+typedef enum Phase {
+    PHASE_PATTERNS,
+    PHASE_LAYOUT
+} Phase;
+
+typedef struct Rule {
+    const char *name;
+    Rewrite *rewrite;
+    uint32_t ops; /* a bit for each op that it looks at */
+    Phase first_phase;
+} Rule;
+
+_Static_assert(OP_END <= 32, "a rule's ops are the bits of a uint32_t");
+#define ON(op) (1U << OP_##op)
+#define RULE(rewrite, ...)                                                                         \
+    { #rewrite, rewrite, __VA_ARGS__ }
+
+/* The first that applies wins. Broadcasts move out of the way before anything is folded. */
+static const Rule rules[] = {
+    RULE(drop_idle_movement, ON(RESHAPE) | ON(BROADCAST) | ON(PAD)),
+    RULE(merge_reshapes, ON(RESHAPE)),
+    RULE(merge_transposes, ON(TRANSPOSE)),
+    RULE(transpose_to_reshape, ON(TRANSPOSE)),
+    RULE(merge_broadcasts, ON(BROADCAST)),
+    RULE(view_of_splat, ON(RESHAPE) | ON(SLICE)),
+    RULE(transpose_before_broadcast, ON(TRANSPOSE)),
+    RULE(reshape_before_broadcast, ON(RESHAPE)),
+    RULE(map_before_broadcast, ON(MAP)),
+    RULE(fold_constant, ~(ON(CONSTANT) | ON(BROADCAST))),
+    RULE(constant_to_splat, ON(CONSTANT)),
+    RULE(gather_to_slice, ON(GATHER)),
+    RULE(drop_neutral_operand, ON(MAP)),
+    RULE(drop_idle_cast, ON(MAP)),
+    RULE(expand_power, ON(MAP)),
+    RULE(divide_by_power_of_two, ON(MAP)),
+    RULE(pad_into_conv, ON(CONV)),
+    RULE(shift_into_conv, ON(MAP)),
+    RULE(scale_into_conv, ON(MAP)),
+    RULE(scale_into_matmul, ON(MAP)),
+    RULE(recognize_layer_norm, ON(MAP)),
+    RULE(sink_transpose_through_map, ON(MAP), PHASE_LAYOUT),
+    RULE(sink_transpose_through_reduce, ON(REDUCE), PHASE_LAYOUT),
+    RULE(sink_transpose_through_slice, ON(SLICE), PHASE_LAYOUT),
+    RULE(sink_transpose_through_pad, ON(PAD), PHASE_LAYOUT),
+    RULE(sink_transpose_through_concat, ON(CONCAT), PHASE_LAYOUT),
+    RULE(cancel_transposes_around_map, ON(TRANSPOSE), PHASE_LAYOUT),
+};
+
+typedef struct Optimizer {
+    Graph *graph;
+    Phase phase;
+    NodeList pending;     /* a stack, with operands above their users */
+    VEC(bool) is_pending; /* by node id */
+    Duplicates duplicates;
+} Optimizer;
+
+static void schedule(Optimizer *optimizer, Node *node) {
+    Context *ctx = optimizer->graph->ctx;
+    while (optimizer->is_pending.count <= node->id)
+        VEC_PUSH(ctx, optimizer->is_pending, false);
+    if (!optimizer->is_pending.at[node->id])
+        VEC_PUSH(ctx, optimizer->pending, node);
+    optimizer->is_pending.at[node->id] = true;
+}
+
+static void schedule_from(Optimizer *optimizer, int first) {
+    for (int i = optimizer->graph->nodes.count - 1; i >= first; i--)
+        schedule(optimizer, optimizer->graph->nodes.at[i]);
+}
+
+static Value *find_replacement(Optimizer *optimizer, Node *node) {
+    if (op_info(node->op)->is_port || value_is_map(node->results, FN_COPY))
+        return NULL;
+    optimizer->graph->origin = node->origin;
+    for (const Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
+        if (!(rule->ops >> node->op & 1) || rule->first_phase > optimizer->phase)
+            continue;
+        Value *replacement = rule->rewrite(node);
+        if (replacement && !type_equal(&replacement->type, &node->results->type))
+            node_fail(node, TSM_INTERNAL, "the rule %s changed a type", rule->name);
+        if (replacement)
+            return replacement;
+    }
+    Node *duplicate = find_duplicate(&optimizer->duplicates, node);
+    return duplicate ? duplicate->results : NULL;
+}
+
+static bool visit(Optimizer *optimizer, Node *node) {
+    int first_new = optimizer->graph->nodes.count;
+    graph_remove_if_dead(node);
+    Value *replacement = node->is_removed ? NULL : find_replacement(optimizer, node);
+    if (!replacement)
+        return false;
+    FOR_EACH_USE (use, node->results)
+        schedule(optimizer, use->user);
+    schedule_from(optimizer, first_new);
+    graph_replace(node->results, replacement);
+    graph_remove_if_dead(node);
+    return true;
+}
+
+/* Visits every node, and then whatever a rewrite builds or touches. Returns whether any applied. */
+static bool sweep(Optimizer *optimizer) {
+    bool changed = false;
+    schedule_from(optimizer, 0);
+    while (optimizer->pending.count) {
+        Node *node = VEC_POP(optimizer->pending);
+        optimizer->is_pending.at[node->id] = false;
+        changed |= visit(optimizer, node);
+    }
+    if (changed)
+        graph_sort(optimizer->graph);
+    return changed;
+}
+
+void optimize_graph(Graph *graph) {
+    const char *origin = graph->origin;
+    Optimizer optimizer = {.graph = graph, .phase = PHASE_PATTERNS};
+    graph_sort(graph);
+    sweep(&optimizer);
+    optimizer.phase = PHASE_LAYOUT;
+    /* A value that loses a use can let a rule apply to a node that was not touched. */
+    while (sweep(&optimizer))
+        continue;
+    graph->origin = origin;
+}
