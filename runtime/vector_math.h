@@ -1,9 +1,12 @@
-/* Elementary functions on the vector layer, without branches. The largest errors, measured over
- * a dense sweep, in units in the last place:
+/* Elementary functions on the vector layer, without branches. The largest errors over all floats,
+ * in units in the last place:
  *
- *   vf_exp 2.2   vf_log 1.2   vf_tanh 2.5   vf_sigmoid 3.4   vf_erf 5.2 (1.5e-7 absolute)
+ *                                  exp   log   tanh   sigmoid   erf
+ *   with fused multiply-add        2.0   1.2   2.6    3.5       4.9, and 1.5e-7 absolute
+ *   without (TSR_SCALAR may be)    2.3   1.3   2.7    3.6       6.0, and 1.6e-7 absolute
  *
- * NaN gives NaN, and infinities and signed zeros give what libm gives. */
+ * exp and sigmoid flush the smallest results, and erf's denormal ones are within 1e-44. NaN gives
+ * NaN, and infinities and signed zeros give what libm gives. */
 #ifndef TSR_VECTOR_MATH_H
 #define TSR_VECTOR_MATH_H
 

@@ -167,11 +167,11 @@ typedef struct Function {
 } Function;
 
 static const Function functions[] = {
-    {"exp", exp_lanes, exp, 5, INFINITY, 1.7e-38, 0, 0, INFINITY},
-    {"log", log_lanes, log, 5, INFINITY, 0, 0, -INFINITY, INFINITY},
-    {"tanh", tanh_lanes, tanh, 5, INFINITY, 0, 0, -1, 1},
-    {"erf", erf_lanes, erf, 6, 3e-7, 0, 1e-44, -1, 1},
-    {"sigmoid", sigmoid_lanes, sigmoid, 5, INFINITY, 3e-39, 0, 0, 1},
+    {"exp", exp_lanes, exp, 2.3, INFINITY, 1.7e-38, 0, 0, INFINITY},
+    {"log", log_lanes, log, 1.3, INFINITY, 0, 0, -INFINITY, INFINITY},
+    {"tanh", tanh_lanes, tanh, 2.7, INFINITY, 0, 0, -1, 1},
+    {"erf", erf_lanes, erf, 6, 1.6e-7, 0, 1e-44, -1, 1},
+    {"sigmoid", sigmoid_lanes, sigmoid, 3.6, INFINITY, 3e-39, 0, 0, 1},
 };
 
 typedef struct Errors {
