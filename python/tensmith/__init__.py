@@ -1,0 +1,36 @@
+"""Tensmith compiles neural networks to native code, and runs them.
+
+model = tensmith.compile("model.onnx", dims={"batch": 1})
+(scores,) = model.run({"image": image})
+"""
+
+from . import _native
+from ._errors import (
+    Error,
+    FileError,
+    InvalidError,
+    OutOfMemoryError,
+    ToolchainError,
+    UnsupportedError,
+)
+from ._model import Model, compile, load
+from ._ports import Port
+
+__version__: str = _native.version
+
+__all__ = [
+    "Error",
+    "FileError",
+    "InvalidError",
+    "Model",
+    "OutOfMemoryError",
+    "Port",
+    "ToolchainError",
+    "UnsupportedError",
+    "compile",
+    "load",
+]
+
+# Tracebacks and pickles give the public names.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
