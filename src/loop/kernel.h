@@ -51,6 +51,7 @@ typedef struct Schedule {
 
 typedef enum ArgumentKind {
     ARGUMENT_SIZE,   /* `value` */
+    ARGUMENT_SIZES,  /* `values`, for a struct of sizes */
     ARGUMENT_FLOAT,  /* `number` */
     ARGUMENT_POINTER /* to element `value` of `parameter` */
 } ArgumentKind;
@@ -60,6 +61,7 @@ typedef struct Argument {
     const char *name;
     ArgumentKind kind;
     const Expr *value; /* may use the batch axis */
+    Shape values;
     int parameter;
     double number;
 } Argument;
@@ -84,9 +86,10 @@ typedef struct Kernel {
     VEC(Parameter) parameters;
     Nest nest;
     Schedule schedule;
-    int64_t grains[BOX_RANK]; /* a box starts at a multiple of these */
-    int64_t scratch_bytes;    /* for each worker */
-    RowWindow rows;           /* a stride of 0 if the kernel slides no window over rows */
+    int64_t grains[BOX_RANK];  /* a box starts at a multiple of these */
+    int split_order[BOX_RANK]; /* the axes that threads had best share, best first */
+    int64_t scratch_bytes;     /* for each worker */
+    RowWindow rows;            /* a stride of 0 if the kernel slides no window over rows */
     double flops;
 } Kernel;
 
@@ -103,7 +106,19 @@ void kernel_print(Text *text, const Kernel *kernel);
 
 /* Returns the index of the statement, or of an equal one that is there already. */
 int nest_add(Context *ctx, Nest *nest, Statement statement);
+/* The number of elements that the nest's parallel axes span, at most. */
+double nest_points(const Nest *nest);
 /* For each statement, whether its value changes with the variable. */
 bool *nest_dependence(Context *ctx, const Nest *nest, const Expr *variable);
+
+/* How an index moves across the lanes of a vector along `variable`, which starts at a multiple of
+ * the number of lanes. */
+typedef enum Access {
+    ACCESS_SAME,
+    ACCESS_NEXT,
+    ACCESS_SCATTERED
+} Access;
+
+Access index_access(const Expr *index, const Expr *variable, int lanes);
 
 #endif

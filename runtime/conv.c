@@ -1,0 +1,48 @@
+#include "conv.h"
+
+#include <string.h>
+
+static void tsr_point_at_taps(const float **entries, const tsr_axis *axis, const tsr_span *span,
+                              const float *row, tsr_index tap, const float *zeros) {
+    const size_t size = row ? (size_t)axis->size : 0;
+    const tsr_index stride = axis->stride;
+    const tsr_index step = axis->step;
+    const tsr_index count = span->count;
+    tsr_index x = tsr_position(axis, span->x, tap);
+    for (tsr_index i = 0; i < count; i++, x += stride)
+        entries[i] = (size_t)x < size ? row + x * step : zeros;
+}
+
+/* Fills a span's entries for every segment. */
+static void tsr_point_at_windows(const float **entries, const tsr_conv_args *args,
+                                 const tsr_span *span, tsr_index row_segments, const float *zeros) {
+    const tsr_image *image = &args->image;
+    for (tsr_index z = 0; z < image->depth.kernel; z++) {
+        for (tsr_index y = 0; y < image->height.kernel; y++) {
+            const float *row = tsr_input_row(image, span, z, y);
+            tsr_index first = (z * image->height.kernel + y) * row_segments;
+            for (tsr_index x = 0; x < row_segments; x++)
+                tsr_point_at_taps(entries + (first + x) * args->product.block_rows, &image->width,
+                                  span, row, x, zeros);
+        }
+    }
+}
+
+TSR_API void tsr_conv(const tsr_conv_args *args, const tsr_task *task) {
+    const tsr_product *product = &args->product;
+    const tsr_index row_segments =
+        product->segments / (args->image.depth.kernel * args->image.height.kernel);
+    const float **table = tsr_product_table(product, task->work);
+    float *zeros = (float *)((char *)task->work->scratch + tsr_product_scratch(product));
+    memset(zeros, 0, (size_t)product->segment_length * sizeof *zeros);
+    const tsr_index end = task->box->end[TSR_ROWS];
+    for (tsr_index first = task->box->begin[TSR_ROWS], rows; first < end; first += rows) {
+        rows = tsr_product_rows(product, end - first);
+        for (tsr_index row = 0; row < rows;) {
+            tsr_span span = tsr_span_at(&args->image, first + row, rows - row);
+            tsr_point_at_windows(table + row, args, &span, row_segments, zeros);
+            row += span.count;
+        }
+        tsr_product_block(product, task, first, rows);
+    }
+}

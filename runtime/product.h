@@ -1,0 +1,45 @@
+/* The core of matmul and convolution: rows, found through a table of pointers, times packed
+ * panels. A row is a series of segments of equal length: one for a matrix, one for each tap of a
+ * convolution. Each result is summed in order of depth, however the work is cut up. */
+#ifndef TSR_PRODUCT_H
+#define TSR_PRODUCT_H
+
+#include "kernel.h"
+
+/* Element (k, column) of the right-hand matrix is
+ * data[column / width * panel_step + k * depth_step + column % width]. The width is a whole number
+ * of vectors, at most TSR_TILE_VECTORS, and the last panel is padded to it. */
+typedef struct tsr_panels {
+    const float *data;
+    tsr_index width, panel_step, depth_step;
+} tsr_panels;
+
+typedef struct tsr_product {
+    tsr_panels panels;
+    tsr_index segments, segment_length;
+    tsr_index block_rows;  /* the most rows that meet each panel in turn */
+    tsr_index block_depth; /* the most of a panel that they meet at a time */
+} tsr_product;
+
+/* Scratch holds the sums of one block, and then the table. */
+TSR_INLINE size_t tsr_product_scratch(const tsr_product *product) {
+    return (size_t)product->block_rows * ((size_t)product->panels.width * sizeof(float) +
+                                          (size_t)product->segments * sizeof(const float *));
+}
+
+/* Entry [segment * block_rows + row] points to that segment of that row of the block. */
+TSR_INLINE const float **tsr_product_table(const tsr_product *product, const tsr_work *work) {
+    return (const float **)((float *)work->scratch + product->block_rows * product->panels.width);
+}
+
+/* How many of the rows that are left make the next block. The last two share evenly. */
+TSR_INLINE tsr_index tsr_product_rows(const tsr_product *product, tsr_index left) {
+    return left >= 2 * product->block_rows ? product->block_rows
+                                           : tsr_even_piece(left, product->block_rows);
+}
+
+/* Computes the box's columns for the `rows` in the table, the first of which is `first_row`. */
+TSR_API void tsr_product_block(const tsr_product *product, const tsr_task *task,
+                               tsr_index first_row, tsr_index rows);
+
+#endif

@@ -1,0 +1,91 @@
+#include "tile.h"
+
+#include "vector.h"
+
+/* Each row needs a pointer in a general register too. */
+#define TSR_MAX_TILE_ROWS 8
+
+#if defined(__GNUC__)
+#define TSR_PREFETCH(address) __builtin_prefetch((const void *)(address), 0, 2)
+#else
+#define TSR_PREFETCH(address) (void)(address)
+#endif
+
+/* Beside the sums, a tile holds one row of the panel and one broadcast element. */
+TSR_INLINE int tsr_rows_beside(int vectors) {
+    int rows = (TSR_REGISTERS - 1 - vectors) / vectors;
+    return rows < TSR_MAX_TILE_ROWS ? rows : TSR_MAX_TILE_ROWS;
+}
+
+TSR_INLINE void tsr_tile_step(vf sums[][TSR_TILE_VECTORS], const float *const *row_ends,
+                              tsr_index k, const float *panel, const int rows, const int vectors) {
+    vf weights[TSR_TILE_VECTORS];
+    TSR_UNROLL
+    for (int v = 0; v < vectors; v++)
+        weights[v] = vf_load(panel + v * TSR_LANES);
+    TSR_UNROLL
+    for (int r = 0; r < rows; r++) {
+        vf element = vf_splat(row_ends[r][k]);
+        TSR_UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = vf_fma(element, weights[v], sums[r][v]);
+    }
+}
+
+TSR_INLINE void tsr_tile_of(tsr_tile *tile, const int rows, const int vectors) {
+    if (vectors > TSR_TILE_VECTORS || rows > tsr_rows_beside(vectors))
+        return; /* never chosen, so it takes no code */
+    vf sums[TSR_MAX_TILE_ROWS][TSR_TILE_VECTORS];
+    float *const out = tile->sums;
+    const tsr_index stride = tile->sums_stride;
+    TSR_UNROLL
+    for (int i = 0; i < rows * vectors; i++)
+        sums[i / vectors][i % vectors] = vf_splat(0);
+    if (tile->resumes) {
+        TSR_UNROLL
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] =
+                vf_load(out + i / vectors * stride + i % vectors * TSR_LANES);
+    }
+    tsr_index panel_offset = 0;
+    uintptr_t prefetch = tile->prefetch;
+    tsr_index segment = 0;
+    do {
+        const float *row_ends[TSR_MAX_TILE_ROWS];
+        TSR_UNROLL
+        for (int r = 0; r < rows; r++)
+            row_ends[r] =
+                tile->table[segment * tile->table_stride + r] + tile->offset + tile->length;
+        tsr_index k = -tile->length; /* counts up to zero, which saves a comparison */
+        do {
+            TSR_PREFETCH(prefetch);
+            prefetch += tile->prefetch_step;
+            tsr_tile_step(sums, row_ends, k, tile->panel + panel_offset, rows, vectors);
+            panel_offset += tile->depth_step;
+        } while (++k);
+    } while (++segment < tile->segments);
+    tile->prefetch = prefetch;
+    TSR_UNROLL
+    for (int i = 0; i < rows * vectors; i++)
+        vf_store(out + i / vectors * stride + i % vectors * TSR_LANES,
+                 sums[i / vectors][i % vectors]);
+}
+
+/* clang-format off */
+#define TSR_EACH_TILE_OF(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
+#define TSR_EACH_TILE(X) \
+    TSR_EACH_TILE_OF(X, 1) TSR_EACH_TILE_OF(X, 2) TSR_EACH_TILE_OF(X, 3) TSR_EACH_TILE_OF(X, 4)
+#define TSR_DEFINE_TILE(r, v) static void tsr_tile_##r##x##v(tsr_tile *t) { tsr_tile_of(t, r, v); }
+#define TSR_NAME_TILE(r, v) tsr_tile_##r##x##v,
+/* clang-format on */
+
+TSR_EACH_TILE(TSR_DEFINE_TILE)
+
+TSR_API tsr_index tsr_tile_rows(tsr_index vectors) {
+    return tsr_rows_beside((int)vectors);
+}
+
+TSR_API tsr_tile_function *tsr_tile_for(tsr_index rows, tsr_index vectors) {
+    static tsr_tile_function *const tiles[] = {TSR_EACH_TILE(TSR_NAME_TILE)};
+    return tiles[(vectors - 1) * TSR_MAX_TILE_ROWS + rows - 1];
+}

@@ -1,0 +1,30 @@
+/* The register tiles under every matmul and convolution.
+ *
+ * A tile of R rows and V vectors computes, for r < R and c < V * TSR_LANES,
+ *     sums[r * sums_stride + c] += table[s * table_stride + r][offset + k] * panel[d * depth_step +
+ * c] over s < segments and k < length, in that order, where d = s * length + k. It starts from zero
+ * unless `resumes` is set. It reads nothing else, and `length` and `segments` are at least 1. */
+#ifndef TSR_TILE_H
+#define TSR_TILE_H
+
+#include "kernel.h"
+
+typedef struct tsr_tile {
+    const float *const *table;
+    tsr_index table_stride, segments, offset, length;
+    const float *panel;
+    tsr_index depth_step;
+    float *sums;
+    tsr_index sums_stride;
+    int resumes;
+    /* An address to fetch toward the cache, which advances at each step of depth. */
+    uintptr_t prefetch, prefetch_step;
+} tsr_tile;
+
+typedef void tsr_tile_function(tsr_tile *tile);
+
+/* The most rows that fit in the registers beside this many vectors. */
+TSR_API tsr_index tsr_tile_rows(tsr_index vectors);
+TSR_API tsr_tile_function *tsr_tile_for(tsr_index rows, tsr_index vectors);
+
+#endif

@@ -1,0 +1,92 @@
+#include <inttypes.h>
+
+#include "codegen/parts.h"
+
+static void write_port_comments(Writer *writer, const char *role, const BufferList *ports) {
+    for (int i = 0; i < ports->count; i++)
+        write_line(writer, " *     %s%d  %s  %s", role, i, c_string(writer, ports->at[i]->name),
+                   type_string(writer->text.ctx, &ports->at[i]->type));
+}
+
+static void write_introduction(Writer *writer, const char *name) {
+    const Program *program = writer->program;
+    write_line(writer, "/* The model %s, compiled by Tensmith " TENSMITH_VERSION " for %s.", name,
+               program->target->name);
+    write_line(writer, " *");
+    write_port_comments(writer, "input", &program->inputs);
+    write_port_comments(writer, "output", &program->outputs);
+    write_line(writer, " *");
+    write_line(writer,
+               " * The simple way to run it, where each call returns TSB_OK or why it failed:");
+    write_line(writer, " *");
+    write_line(writer, " *     %s_session *session;", name);
+    write_line(writer, " *     %s_open(&session, \"%s.weights\", 0);", name, name);
+    write_line(writer, " *     %s_infer(session, inputs..., outputs...);", name);
+    write_line(writer, " *     %s_close(session);", name);
+    write_line(writer, " *");
+    write_line(writer,
+               " * To own the memory and the threads, fill in a tsb_call for %s_run instead. */",
+               name);
+}
+
+static void write_element_counts(Writer *writer, const char *prefix, const BufferList *ports) {
+    for (int i = 0; i < ports->count; i++)
+        write_line(writer, "#define %s%d_ELEMENTS %" PRId64, prefix, i,
+                   shape_max_elements(&ports->at[i]->type.shape));
+}
+
+static void write_sizes(Writer *writer, const char *capitals) {
+    const Program *program = writer->program;
+    write_line(writer,
+               "#define %s_ARENA_BYTES %" PRId64 " /* all the working memory of one call */",
+               capitals, program->arena_bytes);
+    write_line(writer, "#define %s_WEIGHTS_BYTES %" PRId64, capitals, program->weights_bytes);
+    write_line(writer, "#define %s_MAX_THREADS %d", capitals, program->threads);
+    write_element_counts(writer, c_format(writer, "%s_INPUT", capitals), &program->inputs);
+    write_element_counts(writer, c_format(writer, "%s_OUTPUT", capitals), &program->outputs);
+}
+
+static void write_functions(Writer *writer, const char *name) {
+    write_line(writer, "/* Names, types, shapes and sizes. */");
+    write_line(writer, "const tsb_model *%s_model(void);", name);
+    write_line(writer, "/* Allocates nothing. Threads may call it at once, with an arena each. */");
+    write_line(writer, "tsb_status %s_run(const tsb_call *call);", name);
+    write_line(writer, "const char *%s_status_text(tsb_status status);", name);
+    write_blank(writer);
+    write_line(writer, "#ifndef TSB_NO_SESSION");
+    write_line(writer,
+               "/* Mapped weights, an arena and a thread pool. It serves one call at a time. */");
+    write_line(writer, "typedef struct %s_session %s_session;", name, name);
+    write_line(writer, "/* 0 threads means the most. On failure the session is NULL. */");
+    write_line(
+        writer,
+        "tsb_status %s_open(%s_session **session, const char *weights_path, size_t threads);", name,
+        name);
+    write_line(writer, "tsb_status %s_infer(%s);", name, c_infer_parameters(writer, name));
+    write_line(writer, "/* Takes NULL. */");
+    write_line(writer, "void %s_close(%s_session *session);", name, name);
+    write_line(writer, "#endif");
+}
+
+static void write_conditional(Writer *writer, const char *macro, const char *line) {
+    text_printf(&writer->text, "#ifdef %s\n%s\n#endif\n", macro, line);
+}
+
+void write_header(Writer *writer, const char *name, const char *convention) {
+    write_introduction(writer, name);
+    write_line(writer, "#ifndef TSB_MODEL_%s_H", name);
+    write_line(writer, "#define TSB_MODEL_%s_H", name);
+    write_blank(writer);
+    write_line(writer, "%s", convention);
+    write_sizes(writer, c_capitals(writer, name));
+    write_blank(writer);
+    write_conditional(writer, "__cplusplus", "extern \"C\" {");
+    write_conditional(writer, "__GNUC__", "#pragma GCC visibility push(default)");
+    write_blank(writer);
+    write_functions(writer, name);
+    write_blank(writer);
+    write_conditional(writer, "__GNUC__", "#pragma GCC visibility pop");
+    write_conditional(writer, "__cplusplus", "}");
+    write_blank(writer);
+    write_line(writer, "#endif");
+}

@@ -1,0 +1,67 @@
+#include "codegen/parts.h"
+#include "codegen/spelling.h"
+
+static void write_parameters(Writer *writer, const Kernel *kernel) {
+    for (int parameter = 0; parameter < kernel->parameters.count; parameter++) {
+        bool is_used = false;
+        for (int i = 0; i < kernel->nest.statements.count; i++) {
+            const Statement *s = &kernel->nest.statements.at[i];
+            is_used |= (s->kind == STATEMENT_LOAD || s->kind == STATEMENT_STORE) &&
+                       s->parameter == parameter;
+        }
+        if (is_used)
+            write_line(writer, "%s%s *const p%d = work->buffers[%d];",
+                       kernel->parameters.at[parameter].is_written ? "" : "const ",
+                       c_stored_type(kernel->parameters.at[parameter].dtype), parameter, parameter);
+    }
+}
+
+static const char *argument_value(const Writer *writer, const Argument *argument) {
+    switch (argument->kind) {
+    case ARGUMENT_SIZE: return c_index(writer, argument->value);
+    case ARGUMENT_SIZES:
+        return c_format(writer, "{%s}",
+                        c_indices(writer, argument->values.dims, argument->values.rank));
+    case ARGUMENT_FLOAT:
+        return c_constant(writer, DTYPE_F32, (Scalar){.f = (float)argument->number});
+    default:
+        return c_format(writer, "(const float *)work->buffers[%d] + (%s)", argument->parameter,
+                        c_index(writer, argument->value));
+    }
+}
+
+static void write_epilogue(Writer *writer, const Kernel *kernel, int number) {
+    write_line(writer, "static void epilogue_%d(tsr_work *work, const tsr_block *block) {", number);
+    write_line(writer, "const float *const tile = block->data;");
+    write_line(writer, "const tsr_index tile_stride = block->stride;");
+    write_parameters(writer, kernel);
+    write_loops(writer, kernel);
+    write_line(writer, "}");
+    write_blank(writer);
+}
+
+static void write_tile_call(Writer *writer, const Kernel *kernel, int number) {
+    write_line(writer, "for (tsr_index batch = box->begin[0]; batch < box->end[0]; batch++) {");
+    write_line(writer, "const tsr_%s_args args = {", kernel->routine);
+    for (int i = 0; i < kernel->arguments.count; i++)
+        write_line(writer, ".%s = %s,", kernel->arguments.at[i].name,
+                   argument_value(writer, &kernel->arguments.at[i]));
+    write_line(writer, "};");
+    write_line(writer, "tsr_%s(&args, &(const tsr_task){work, box, batch, epilogue_%d});",
+               kernel->routine, number);
+    write_line(writer, "}");
+}
+
+void write_kernel(Writer *writer, const Kernel *kernel, int number) {
+    if (kernel->routine)
+        write_epilogue(writer, kernel, number);
+    write_line(writer, "static void kernel_%d(tsr_work *work, const tsr_box *box) {", number);
+    if (kernel->routine) {
+        write_tile_call(writer, kernel, number);
+    } else {
+        write_parameters(writer, kernel);
+        write_loops(writer, kernel);
+    }
+    write_line(writer, "}");
+    write_blank(writer);
+}

@@ -1,0 +1,141 @@
+#include "codegen/parts.h"
+#include "codegen/statement.h"
+
+enum {
+    MOST_TURNS_UNROLLED = 4
+};
+
+typedef struct Loops {
+    Body body;
+    ExprList axes; /* the parallel ones and then the reduced ones, outermost first */
+    int parallel_count;
+    int *depths; /* how many loops lie around each statement */
+    int reduction;
+} Loops;
+
+static void find_depths(Loops *loops, Context *ctx) {
+    const Nest *nest = &loops->body.kernel->nest;
+    loops->depths = NEW_ARRAY(ctx, int, nest->statements.count);
+    for (int loop = 0; loop < loops->axes.count; loop++) {
+        const bool *depends = nest_dependence(ctx, nest, loops->axes.at[loop]);
+        for (int i = 0; i < nest->statements.count; i++)
+            if (depends[i])
+                loops->depths[i] = loop + 1;
+    }
+    for (int i = 0; i < nest->statements.count; i++)
+        if (nest->statements.at[i].kind == STATEMENT_REDUCE)
+            loops->reduction = i;
+}
+
+/* An axis's place in the box, or -1 if every box covers all of it. */
+static int box_axis(const Kernel *kernel, const Expr *axis) {
+    for (int i = 0; i < kernel->nest.axes.count && i < BOX_RANK; i++)
+        if (kernel->nest.axes.at[i] == axis)
+            return axis->limit->max > kernel->grains[i] ? i : -1;
+    return -1;
+}
+
+static void write_depth(Loops *loops, int depth);
+
+static void write_vector_loop(Loops *loops, int loop, const char *begin, const char *end) {
+    Writer *writer = loops->body.writer;
+    const Expr *axis = loops->axes.at[loop];
+    const char *name = axis->name;
+    int lanes = writer->program->target->lanes;
+    const Expr *rest = expr_modi(axis->limit, lanes);
+    write_line(writer, "tsr_index %s = %s;", name, begin);
+    if (axis->limit->max >= lanes) {
+        write_line(writer, "for (; %s + TSR_LANES <= %s; %s += TSR_LANES) {", name, end, name);
+        write_depth(loops, loop + 1);
+        write_line(writer, "}");
+    }
+    if (expr_is(rest, 0))
+        return;
+    loops->body.lanes_in_use = c_index(writer, rest);
+    write_line(writer, "if (%s < %s) {", name, end);
+    write_depth(loops, loop + 1);
+    write_line(writer, "}");
+    loops->body.lanes_in_use = NULL;
+}
+
+static void write_loop(Loops *loops, int loop) {
+    Writer *writer = loops->body.writer;
+    const Kernel *kernel = loops->body.kernel;
+    const Expr *axis = loops->axes.at[loop];
+    const char *name = axis->name;
+    bool is_boxed = box_axis(kernel, axis) >= 0;
+    const char *begin = is_boxed ? c_format(writer, "%s_begin", name) : "0";
+    const char *end = is_boxed ? c_format(writer, "%s_end", name) : c_index(writer, axis->limit);
+    if (axis == kernel->schedule.vector_axis) {
+        write_vector_loop(loops, loop, begin, end);
+        return;
+    }
+    if (kernel->routine && loop == 0) { /* a block lies in one batch */
+        write_line(writer, "const tsr_index %s = block->batch;", name);
+        write_line(writer, "(void)%s;", name);
+        write_depth(loops, loop + 1);
+        return;
+    }
+    if (!is_boxed && loop + 1 == loops->axes.count && expr_is_const(axis->limit) &&
+        axis->limit->constant <= MOST_TURNS_UNROLLED)
+        write_line(writer, "TSR_UNROLL");
+    write_line(writer, "for (tsr_index %s = %s; %s < %s; %s++) {", name, begin, name, end, name);
+    write_depth(loops, loop + 1);
+    write_line(writer, "}");
+}
+
+/* The statements that have `depth` loops around them, and the loops inside those. */
+static void write_depth(Loops *loops, int depth) {
+    const Nest *nest = &loops->body.kernel->nest;
+    for (int i = 0; i < nest->statements.count; i++) {
+        if (loops->depths[i] != depth)
+            continue;
+        if (i != loops->reduction) {
+            write_statement(&loops->body, i);
+            continue;
+        }
+        write_reduce_start(&loops->body, i);
+        write_loop(loops, loops->parallel_count);
+        write_reduce_end(&loops->body, i);
+    }
+    if (depth == loops->axes.count && depth > loops->parallel_count)
+        write_reduce_step(&loops->body, loops->reduction);
+    else if (depth != loops->parallel_count)
+        write_loop(loops, depth);
+}
+
+/* Copies of the bounds, which no store can be taken to change. */
+static void write_bounds(Writer *writer, const Kernel *kernel) {
+    if (!kernel->routine)
+        write_line(writer, "(void)box;");
+    for (int i = kernel->routine ? 1 : 0; i < kernel->nest.axes.count && i < BOX_RANK; i++) {
+        const char *name = kernel->nest.axes.at[i]->name;
+        bool is_boxed = box_axis(kernel, kernel->nest.axes.at[i]) >= 0;
+        if (kernel->routine && is_boxed)
+            write_line(writer,
+                       "const tsr_index %s_begin = block->%s_begin, %s_end = block->%s_end;", name,
+                       name, name, name);
+        else if (kernel->routine)
+            write_line(writer, "const tsr_index %s_begin = 0;", name);
+        else if (is_boxed)
+            write_line(writer, "const tsr_index %s_begin = box->begin[%d], %s_end = box->end[%d];",
+                       name, i, name, i);
+    }
+}
+
+void write_loops(Writer *writer, const Kernel *kernel) {
+    Context *ctx = writer->text.ctx;
+    const Nest *nest = &kernel->nest;
+    const Expr *vector_axis = kernel->schedule.vector_axis;
+    Loops loops = {
+        .body = {writer, kernel}, .parallel_count = kernel->schedule.order.count, .reduction = -1};
+    loops.body.is_vector = vector_axis ? nest_dependence(ctx, nest, vector_axis)
+                                       : NEW_ARRAY(ctx, bool, nest->statements.count);
+    for (int i = 0; i < kernel->schedule.order.count; i++)
+        VEC_PUSH(ctx, loops.axes, kernel->schedule.order.at[i]);
+    for (int i = 0; i < nest->reduce_axes.count; i++)
+        VEC_PUSH(ctx, loops.axes, nest->reduce_axes.at[i]);
+    find_depths(&loops, ctx);
+    write_bounds(writer, kernel);
+    write_depth(&loops, 0);
+}

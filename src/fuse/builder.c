@@ -1,0 +1,201 @@
+#include "fuse/builder.h"
+
+#include "fuse/index.h"
+
+Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Value *root) {
+    Kernel *kernel = NEW(fuser->ctx, Kernel);
+    *kernel = (Kernel){.kind = kind, .grains = {1, 1, 1}, .split_order = {0, 1, 2}};
+    return (Builder){.fuser = fuser,
+                     .ctx = fuser->ctx,
+                     .exprs = fuser->program->exprs,
+                     .step = {.name = name ? name : "", .kernel = kernel},
+                     .kernel = kernel,
+                     .root = root};
+}
+
+int builder_parameter(Builder *builder, Buffer *buffer, bool is_written) {
+    BufferList *buffers = &builder->step.buffers;
+    for (int i = 0; i < buffers->count; i++)
+        if (buffers->at[i] == buffer)
+            return i;
+    VEC_PUSH(builder->ctx, *buffers, buffer);
+    VEC_PUSH(builder->ctx, builder->kernel->parameters,
+             ((Parameter){buffer->type.dtype, is_written}));
+    return buffers->count - 1;
+}
+
+static const Expr *add_axis(Builder *builder, ExprList *axes, const Expr *extent) {
+    if (expr_is(extent, 1))
+        return expr_const(builder->exprs, 0);
+    VEC_PUSH(builder->ctx, *axes, expr_variable("i", extent));
+    return VEC_LAST(*axes);
+}
+
+Shape builder_span(Builder *builder, const Shape *shape) {
+    Shape index = {0};
+    for (int axis = 0; axis < shape->rank; axis++)
+        shape_push(&index, add_axis(builder, &builder->kernel->nest.axes, shape->dims[axis]));
+    return index;
+}
+
+static int add(Builder *builder, Statement statement) {
+    return nest_add(builder->ctx, &builder->kernel->nest, statement);
+}
+
+static int add_map(Builder *builder, Function function, DType dtype, int a, int b) {
+    return add(
+        builder,
+        (Statement){
+            STATEMENT_MAP, dtype, function_info(function)->arity, {a, b}, .function = function});
+}
+
+static int add_index(Builder *builder, const Expr *index) {
+    return add(builder, (Statement){STATEMENT_INDEX, DTYPE_I64, .index = index});
+}
+
+static int load(Builder *builder, const Value *value, const Shape *index) {
+    int parameter = builder_parameter(builder, fuser_buffer(builder->fuser, value), false);
+    return add(builder,
+               (Statement){STATEMENT_LOAD, value->type.dtype, .parameter = parameter,
+                           .index = index_flatten(builder->exprs, index, &value->type.shape)});
+}
+
+static int compute_map(Builder *builder, const Node *map, const Shape *index) {
+    Statement statement = {STATEMENT_MAP, map->results->type.dtype, map->input_count,
+                           .function = map->attrs.map.function};
+    for (int i = 0; i < map->input_count; i++)
+        statement.operands[i] = builder_compute(builder, map->inputs[i], *index);
+    return statement.function == FN_COPY ? statement.operands[0] : add(builder, statement);
+}
+
+static int compute_gather(Builder *builder, const Node *gather, const Shape *index) {
+    const Value *source = gather->inputs[0];
+    int axis = (int)gather->attrs.axis;
+    Shape among_indices = {0};
+    while (among_indices.rank < value_rank(gather->inputs[1]))
+        shape_push(&among_indices, index->dims[axis + among_indices.rank]);
+    int number = builder_compute(builder, gather->inputs[1], among_indices);
+
+    const Nest *nest = &builder->kernel->nest;
+    const Expr *size = value_dim(source, axis);
+    const char *name = context_format(builder->ctx, "g%d", nest->statements.count);
+    int bind = add(builder, (Statement){STATEMENT_BIND,
+                                        DTYPE_I64,
+                                        1,
+                                        {number},
+                                        .index = size,
+                                        .symbol = expr_variable(name, size)});
+    Shape in_source = {0};
+    for (int i = 0; i < value_rank(source); i++)
+        shape_push(&in_source, i == axis ? nest->statements.at[bind].symbol
+                                         : index->dims[i < axis ? i : i + among_indices.rank - 1]);
+    return builder_compute(builder, source, in_source);
+}
+
+static int compute_reduce(Builder *builder, const Node *reduce, Shape index) {
+    const Value *x = reduce->inputs[0];
+    const Ints *axes = &reduce->attrs.reduce.axes;
+    Reduction kind = reduce->attrs.reduce.kind;
+    DType dtype = x->type.dtype;
+    const Expr *count = expr_const(builder->exprs, 1);
+    for (int i = 0; i < axes->count; i++) {
+        const Expr *extent = value_dim(x, (int)axes->at[i]);
+        index.dims[axes->at[i]] = add_axis(builder, &builder->kernel->nest.reduce_axes, extent);
+        count = expr_mul(count, extent);
+    }
+    int element = builder_compute(builder, x, index);
+    if (expr_is(count, 1))
+        return element;
+    int result = add(builder, (Statement){STATEMENT_REDUCE,
+                                          dtype,
+                                          1,
+                                          {element},
+                                          .function = reduction_function(kind),
+                                          .constant = reduction_identity(kind, dtype)});
+    if (kind != REDUCE_MEAN)
+        return result;
+    int divisor = add_map(builder, FN_CAST, dtype, add_index(builder, count), 0);
+    return add_map(builder, FN_DIV, dtype, result, divisor);
+}
+
+static bool is_in_memory(const Builder *builder, const Value *value) {
+    return value != builder->root && fate_of(&builder->fuser->partition, value)->is_stored;
+}
+
+static int compute_anew(Builder *builder, const Value *value, const Shape *index) {
+    const Node *node = value->node;
+    Scalar element;
+    if (value_is_splat(value, &element))
+        return add(builder,
+                   (Statement){STATEMENT_CONSTANT, value->type.dtype, .constant = element});
+    if (is_in_memory(builder, value))
+        return load(builder, value, index);
+    if (is_tile_op(node->op))
+        return add(builder, (Statement){.kind = STATEMENT_TILE, .dtype = DTYPE_F32});
+    switch (node->op) {
+    case OP_IOTA: return add_index(builder, index->dims[0]);
+    case OP_MAP: return compute_map(builder, node, index);
+    case OP_GATHER: return compute_gather(builder, node, index);
+    case OP_REDUCE: return compute_reduce(builder, node, *index);
+    default: node_fail(node, TSM_INTERNAL, "%s was not lowered", op_info(node->op)->name);
+    }
+}
+
+/* A member of the epilogue is only ever read at the index that the anchor's element moves to. */
+static void use_epilogue_index(const Builder *builder, const Value *value, Shape *index) {
+    for (int i = 0; builder->epilogue && i < builder->epilogue->count; i++)
+        if (builder->epilogue->at[i] == value)
+            *index = builder->epilogue_indices[i];
+}
+
+int builder_compute(Builder *builder, const Value *value, Shape index) {
+    for (; op_info(value->node->op)->is_view && !is_in_memory(builder, value);
+         value = value->node->inputs[0])
+        index = index_before_view(value->node, &index);
+    use_epilogue_index(builder, value, &index);
+    int key[MAX_RANK + 1] = {value->id};
+    for (int axis = 0; axis < index.rank; axis++)
+        key[axis + 1] = index.dims[axis]->id;
+    const int *known = map_get(&builder->computed, key, sizeof key);
+    if (known)
+        return *known;
+    int statement = compute_anew(builder, value, &index);
+    map_put(builder->ctx, &builder->computed, key, sizeof key,
+            context_copy(builder->ctx, &statement, sizeof statement));
+    return statement;
+}
+
+void builder_store_buffer(Builder *builder, int statement, Buffer *buffer, const Shape *index) {
+    add(builder, (Statement){STATEMENT_STORE,
+                             buffer->type.dtype,
+                             1,
+                             {statement},
+                             .parameter = builder_parameter(builder, buffer, true),
+                             .index = index_flatten(builder->exprs, index, &buffer->type.shape)});
+}
+
+Shape index_in_concat(const Node *concat, int piece, Shape index) {
+    int axis = (int)concat->attrs.axis;
+    for (int i = 0; i < piece; i++)
+        index.dims[axis] = expr_add(index.dims[axis], value_dim(concat->inputs[i], axis));
+    return index;
+}
+
+void builder_store(Builder *builder, int statement, const Value *value, Shape index) {
+    for (; fate_of(&builder->fuser->partition, value)->is_in_concat;
+         value = value->uses->user->results)
+        index = index_in_concat(value->uses->user, value->uses->operand, index);
+    builder_store_buffer(builder, statement, fuser_buffer(builder->fuser, value), &index);
+}
+
+void builder_store_epilogue(Builder *builder, const Epilogue *epilogue, const Shape *index) {
+    Shape *indices = NEW_ARRAY(builder->ctx, Shape, epilogue->count);
+    indices[0] = *index;
+    for (int i = 1; i < epilogue->count; i++)
+        indices[i] = epilogue_index(epilogue, indices, i);
+    builder->epilogue = epilogue;
+    builder->epilogue_indices = indices;
+    const Value *last = VEC_LAST(*epilogue);
+    const Shape *last_index = &indices[epilogue->count - 1];
+    builder_store(builder, builder_compute(builder, last, *last_index), last, *last_index);
+}

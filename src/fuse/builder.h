@@ -1,0 +1,53 @@
+/* Builds the kernel of one step. */
+#ifndef FUSE_BUILDER_H
+#define FUSE_BUILDER_H
+
+#include "base/map.h"
+#include "fuse/partition.h"
+#include "loop/program.h"
+
+/* What the kernels of one graph share. */
+typedef struct Fuser {
+    Context *ctx;
+    Partition partition;
+    Program *program;
+    Buffer **buffers; /* by value */
+} Fuser;
+
+typedef struct Builder {
+    Fuser *fuser;
+    Context *ctx;
+    ExprPool *exprs;
+    Step step;
+    Kernel *kernel;
+    const Value *root; /* computed here although it is stored; may be NULL */
+    Map computed;      /* from a value and an index to a statement */
+    const Epilogue *epilogue;
+    Shape *epilogue_indices;
+} Builder;
+
+/* The buffer of a stored value that is not part of a concat. It is made on first use. */
+Buffer *fuser_buffer(Fuser *fuser, const Value *value);
+
+Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Value *root);
+int builder_parameter(Builder *builder, Buffer *buffer, bool is_written);
+/* Adds a parallel axis to the nest for each axis of `shape`, and returns the index. */
+Shape builder_span(Builder *builder, const Shape *shape);
+/* Returns the statement that gives the value's element. */
+int builder_compute(Builder *builder, const Value *value, Shape index);
+/* Computes and stores an epilogue's last value, given the index into its anchor's result. */
+void builder_store_epilogue(Builder *builder, const Epilogue *epilogue, const Shape *index);
+/* Stores into a buffer; or into a stored value, wherever that lies. */
+void builder_store_buffer(Builder *builder, int statement, Buffer *buffer, const Shape *index);
+void builder_store(Builder *builder, int statement, const Value *value, Shape index);
+/* Moves an index into a concat's piece to one into the concat. */
+Shape index_in_concat(const Node *concat, int piece, Shape index);
+
+/* Fills in the call of the anchor's tile routine, and returns the index into its result. */
+Shape build_tile_call(Builder *builder, const Node *anchor);
+/* Merges and splits the axes of a plain nest, so that its loops are long and free of division. */
+void simplify_axes(Context *ctx, Nest *nest);
+/* Chooses the order of the loops, the vectors, and the boxes for threads. */
+void schedule_step(Step *step, const Program *program);
+
+#endif

@@ -1,0 +1,99 @@
+#include "fuse/index.h"
+
+static const Expr *flatten_axes(ExprPool *exprs, const Shape *index, const Shape *shape, int begin,
+                                int end) {
+    const Expr *flat = expr_const(exprs, 0);
+    for (int axis = begin; axis < end; axis++)
+        flat = expr_add(expr_mul(flat, shape->dims[axis]), index->dims[axis]);
+    return flat;
+}
+
+const Expr *index_flatten(ExprPool *exprs, const Shape *index, const Shape *shape) {
+    return flatten_axes(exprs, index, shape, 0, shape->rank);
+}
+
+void index_unflatten(Shape *index, const Expr *flat, const Shape *shape, int begin, int end) {
+    bool is_outermost = true; /* which needs no modulo, since `flat` is in range */
+    for (int axis = begin; axis < end; axis++) {
+        if (expr_is(shape->dims[axis], 1)) {
+            shape_push(index, expr_const(flat->pool, 0));
+            continue;
+        }
+        const Expr *digit = expr_div(flat, shape_product(flat->pool, shape, axis + 1, end));
+        shape_push(index, is_outermost ? digit : expr_mod(digit, shape->dims[axis]));
+        is_outermost = false;
+    }
+}
+
+Shape index_variables(const Shape *shape) {
+    Shape index = {0};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const Expr *size = shape->dims[axis];
+        shape_push(&index, expr_is(size, 1) ? expr_const(size->pool, 0) : expr_variable("i", size));
+    }
+    return index;
+}
+
+const Expr *index_stride(const Expr *offset, const Shape *variables, int axis) {
+    if (expr_is(variables->dims[axis], 0))
+        return variables->dims[axis];
+    const Expr *stride = expr_stride(offset, variables->dims[axis]);
+    for (int other = 0; stride && other < variables->rank; other++)
+        if (!expr_is(variables->dims[other], 0) && expr_uses(stride, variables->dims[other]))
+            return NULL;
+    return stride;
+}
+
+/* Ends the shortest runs of axes, from the given starts, that have as many elements. */
+static void match_runs(ExprPool *exprs, const Shape *from, const Shape *to, const int starts[2],
+                       int ends[2]) {
+    for (ends[0] = starts[0] + 1; ends[0] <= from->rank; ends[0]++) {
+        const Expr *elements = shape_product(exprs, from, starts[0], ends[0]);
+        for (ends[1] = starts[1]; ends[1] <= to->rank; ends[1]++)
+            if (shape_product(exprs, to, starts[1], ends[1]) == elements)
+                return;
+    }
+    ends[0] = from->rank;
+    ends[1] = to->rank;
+}
+
+/* Only the axes that the reshape mixes meet in one expression. */
+static Shape reshape_index(ExprPool *exprs, const Shape *index, const Shape *from,
+                           const Shape *to) {
+    Shape result = {0};
+    for (int starts[2] = {0, 0}, ends[2]; starts[1] < to->rank;
+         starts[0] = ends[0], starts[1] = ends[1]) {
+        match_runs(exprs, from, to, starts, ends);
+        index_unflatten(&result, flatten_axes(exprs, index, from, starts[0], ends[0]), to,
+                        starts[1], ends[1]);
+    }
+    return result;
+}
+
+Shape index_before_view(const Node *view, const Shape *index) {
+    ExprPool *exprs = view->graph->exprs;
+    const Shape *operand = &view->inputs[0]->type.shape;
+    if (view->op == OP_RESHAPE)
+        return reshape_index(exprs, index, &view->attrs.shape, operand);
+    if (view->op == OP_TRANSPOSE) {
+        Ints inverse = permutation_inverse(&view->attrs.order);
+        return shape_permute(index, &inverse);
+    }
+    Shape before = *index;
+    for (int axis = 0; axis < index->rank; axis++) {
+        if (expr_is(operand->dims[axis], 1))
+            before.dims[axis] = expr_const(exprs, 0);
+        else if (view->op == OP_SLICE)
+            before.dims[axis] =
+                expr_add(view->attrs.slice.starts.dims[axis],
+                         expr_muli(index->dims[axis], view->attrs.slice.steps.at[axis]));
+    }
+    return before;
+}
+
+Shape index_after_view(const Node *view, const Shape *index) {
+    if (view->op == OP_TRANSPOSE)
+        return shape_permute(index, &view->attrs.order);
+    return reshape_index(view->graph->exprs, index, &view->inputs[0]->type.shape,
+                         &view->attrs.shape);
+}

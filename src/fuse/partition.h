@@ -1,0 +1,50 @@
+/* Decides which values lie in memory. Every other value is computed inside the kernels that read
+ * it. An anchor (a tile routine or a reduction) takes the nodes after it as its epilogue. */
+#ifndef FUSE_PARTITION_H
+#define FUSE_PARTITION_H
+
+#include "ir/graph.h"
+#include "target/target.h"
+
+/* An anchor's result, then the maps, reshapes and transposes that follow from it, in order. Only
+ * the last is stored, and nothing outside reads the others. */
+typedef ValueList Epilogue;
+
+typedef struct Fate {
+    bool is_stored;
+    bool is_copied;    /* a view that a tile routine cannot read in place */
+    bool is_in_concat; /* stored straight into the concat that is its only use */
+    const Epilogue *epilogue;
+} Fate;
+
+typedef struct Partition {
+    const Graph *graph;
+    const Target *target;
+    Fate *fates; /* by value */
+} Partition;
+
+Partition partition_graph(const Graph *graph, const Target *target);
+
+static inline Fate *fate_of(const Partition *partition, const Value *value) {
+    return &partition->fates[value->id];
+}
+
+static inline bool is_tile_op(Op op) {
+    return op == OP_PACKED_MATMUL || op == OP_PACKED_CONV || op == OP_DEPTHWISE_CONV ||
+           op == OP_PIXEL_POOL || op == OP_SOFTMAX || op == OP_NORMALIZE;
+}
+
+/* An element of a tile routine's operand: `offset` elements into the stored value `base`. */
+typedef struct Address {
+    const Value *base;
+    const Expr *offset;
+} Address;
+
+Address operand_address(const Partition *partition, const Value *operand, Shape index);
+
+/* Claims the epilogue of every anchor. */
+void find_epilogues(Partition *partition);
+/* The index of an epilogue's member, given those of the members before it. */
+Shape epilogue_index(const Epilogue *epilogue, const Shape *indices, int member);
+
+#endif

@@ -1,0 +1,164 @@
+/* Chooses how a kernel runs. Costs are in rough cycles of one core. */
+#include <math.h>
+
+#include "base/integer.h"
+#include "fuse/builder.h"
+#include "runtime/kernel.h"
+
+enum {
+    CYCLES_WORTH_A_THREAD = 8000,
+    CYCLES_WORTH_A_BOX = 30000,
+    MOST_BOXES_PER_THREAD = 4,
+    SHORT_AXIS = 8 /* is never cut, so that its loop has constant bounds */
+};
+
+static bool has_vector_type(const Statement *statement) {
+    return statement->dtype == DTYPE_F32 ||
+           (statement->dtype == DTYPE_BOOL && statement->kind != STATEMENT_REDUCE);
+}
+
+static bool is_vectorizable(const Nest *nest, const bool *varies, bool is_reduced) {
+    for (int i = 0; i < nest->statements.count; i++) {
+        const Statement *statement = &nest->statements.at[i];
+        if (!varies[i] && !(is_reduced && statement->kind == STATEMENT_REDUCE))
+            continue;
+        if (!has_vector_type(statement))
+            return false;
+        for (int j = 0; j < statement->operand_count; j++) {
+            DType dtype = nest->statements.at[statement->operands[j]].dtype;
+            if (dtype != DTYPE_F32 && dtype != DTYPE_BOOL)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool touches_memory(const Statement *statement) {
+    return statement->kind == STATEMENT_LOAD || statement->kind == STATEMENT_STORE;
+}
+
+static double statement_cost(const Statement *statement) {
+    if (statement->kind == STATEMENT_MAP)
+        return function_info(statement->function)->cost;
+    return statement->kind == STATEMENT_CONSTANT ? 0 : statement->kind == STATEMENT_REDUCE ? 3 : 1;
+}
+
+/* The cost for each element with vectors along `axis`, or with none if that is NULL. */
+static double element_cost(Context *ctx, const Nest *nest, const Expr *axis, int lanes) {
+    const bool *varies = axis ? nest_dependence(ctx, nest, axis) : NULL;
+    bool is_reduced = nest->reduce_axes.count > 0 && axis == VEC_LAST(nest->reduce_axes);
+    if (axis && !is_vectorizable(nest, varies, is_reduced))
+        return INFINITY;
+    double extent = axis ? (double)axis->limit->max : 1;
+    double vectors = axis ? ceil(extent / lanes) : 1;
+    double cost = is_reduced ? 12 : 0; /* joining the lanes */
+    for (int i = 0; i < nest->statements.count; i++) {
+        const Statement *statement = &nest->statements.at[i];
+        bool by_lane = axis && varies[i] && touches_memory(statement) &&
+                       index_access(statement->index, axis, lanes) == ACCESS_SCATTERED;
+        cost += by_lane ? 2 * extent + 8 * vectors : statement_cost(statement) * vectors;
+    }
+    return cost / extent;
+}
+
+static double choose_vector_axis(Context *ctx, Kernel *kernel, int lanes) {
+    const Nest *nest = &kernel->nest;
+    double best = element_cost(ctx, nest, NULL, lanes);
+    /* A tile's elements lie side by side only along its columns. */
+    int first = kernel->routine ? TSR_COLUMNS : 0;
+    int count = nest->axes.count + (nest->reduce_axes.count > 0);
+    for (int i = first; i < count && lanes > 1; i++) {
+        const Expr *axis = i < nest->axes.count ? nest->axes.at[i] : VEC_LAST(nest->reduce_axes);
+        double cost = element_cost(ctx, nest, axis, lanes);
+        if (cost < best) {
+            best = cost;
+            kernel->schedule.vector_axis = axis;
+        }
+    }
+    return best;
+}
+
+static bool is_linear_in(const Nest *nest, const Expr *variable) {
+    for (int i = 0; i < nest->statements.count; i++)
+        if (nest->statements.at[i].index && !expr_stride(nest->statements.at[i].index, variable))
+            return false;
+    return true;
+}
+
+/* The axis that runs innermost: the vectors' own, or a narrow block's rows, since what depends
+ * only on the column is then loaded once. */
+static const Expr *innermost_axis(const Kernel *kernel, const Target *target) {
+    const Nest *nest = &kernel->nest;
+    const Expr *vector_axis = kernel->schedule.vector_axis;
+    if (!kernel->routine)
+        return vector_axis;
+    bool is_narrow = kernel->grains[TSR_COLUMNS] <= 8 * target->lanes;
+    return vector_axis && is_narrow && is_linear_in(nest, nest->axes.at[TSR_ROWS])
+               ? nest->axes.at[TSR_ROWS]
+               : nest->axes.at[TSR_COLUMNS];
+}
+
+static void order_loops(Context *ctx, Kernel *kernel, const Target *target) {
+    const ExprList *axes = &kernel->nest.axes;
+    const Expr *innermost = innermost_axis(kernel, target);
+    for (int last = 0; last <= 1; last++)
+        for (int i = 0; i < axes->count; i++)
+            if ((axes->at[i] == innermost) == last)
+                VEC_PUSH(ctx, kernel->schedule.order, axes->at[i]);
+    for (int i = 0; i < axes->count && i < BOX_RANK && !kernel->routine; i++) {
+        if (axes->at[i] == kernel->schedule.vector_axis)
+            kernel->grains[i] = target->lanes;
+        else if (i > 0 && axes->at[i]->limit->max <= SHORT_AXIS)
+            kernel->grains[i] = axes->at[i]->limit->max;
+    }
+}
+
+/* Cuts the best axis into a number of parts that the threads share evenly, and the next axes too
+ * where it is too short for that. */
+static void choose_parts(Step *step, const Program *program, double cycles) {
+    const Kernel *kernel = step->kernel;
+    int64_t threads = (int64_t)fmin(program->threads, fmax(cycles / CYCLES_WORTH_A_THREAD, 1));
+    int64_t rounds = (int64_t)fmin(MOST_BOXES_PER_THREAD,
+                                   fmax(cycles / CYCLES_WORTH_A_BOX / (double)threads, 1));
+    int64_t boxes = 1;
+    for (int i = 0; i < BOX_RANK; i++) {
+        int axis = kernel->split_order[i];
+        int64_t units =
+            ceil_div(kernel_extent(program->exprs, kernel, axis)->max, kernel->grains[axis]);
+        int64_t wanted = i > 0 && boxes > 1 ? threads : threads * rounds;
+        bool is_even = threads == 1 || boxes % threads == 0 || boxes >= 8 * threads;
+        step->parts[axis] = is_even ? 1 : min_i64(units, wanted);
+        if (!is_even && units < 4 * wanted && units % step->parts[axis] != 0)
+            step->parts[axis] = units; /* uneven parts would leave a thread waiting */
+        boxes *= step->parts[axis];
+    }
+}
+
+static double count_operations(const Nest *nest) {
+    double operations = 0;
+    for (int i = 0; i < nest->statements.count; i++)
+        operations += nest->statements.at[i].kind == STATEMENT_MAP ||
+                      nest->statements.at[i].kind == STATEMENT_REDUCE;
+    return operations;
+}
+
+void schedule_step(Step *step, const Program *program) {
+    Kernel *kernel = step->kernel;
+    const Nest *nest = &kernel->nest;
+    int lanes = program->target->lanes;
+    double elements = nest_points(nest);
+    for (int i = 0; i < nest->reduce_axes.count; i++)
+        elements *= (double)nest->reduce_axes.at[i]->limit->max;
+    for (int i = 0; i < step->buffers.count; i++) {
+        const Type *type = &step->buffers.at[i]->type;
+        double whole = (double)type_max_bytes(type);
+        bool is_tiled = kernel->routine && !kernel->parameters.at[i].is_written;
+        step->bytes += is_tiled ? whole : fmin(whole, elements * (double)dtype_size(type->dtype));
+    }
+    double cycles = elements * choose_vector_axis(program->ctx, kernel, lanes) +
+                    kernel->flops / (2 * lanes) + step->bytes / 32;
+    order_loops(program->ctx, kernel, program->target);
+    choose_parts(step, program, cycles);
+    if (!kernel->routine)
+        kernel->flops = elements * count_operations(nest);
+}

@@ -1,0 +1,297 @@
+/* The arguments, block sizes and scratch of each tile routine. */
+#include "base/integer.h"
+#include "fuse/builder.h"
+#include "fuse/index.h"
+#include "runtime/conv.h"
+#include "runtime/rows.h"
+#include "runtime/slide.h"
+
+enum {
+    FLOAT_BYTES = sizeof(float),
+    /* Multiples of every tile's height. Short blocks write their results close together; tall ones
+     * read large weights fewer times. */
+    SHORT_BLOCK_ROWS = 48,
+    TALL_BLOCK_ROWS = 264
+};
+
+static void pass(Builder *builder, Argument argument) {
+    VEC_PUSH(builder->ctx, builder->kernel->arguments, argument);
+}
+
+static void pass_size(Builder *builder, const char *name, const Expr *value) {
+    pass(builder, (Argument){name, ARGUMENT_SIZE, value});
+}
+
+static void pass_int(Builder *builder, const char *name, int64_t value) {
+    pass_size(builder, name, expr_const(builder->exprs, value));
+}
+
+/* An operand as a routine sees it: a pointer, and a stride for each axis. */
+typedef struct Strided {
+    Address address;
+    const Expr *strides[MAX_RANK]; /* NULL for an axis that has none */
+} Strided;
+
+/* The pointer is to where the first axes are at `leading`, and the others at 0. */
+static Strided stride_through(Builder *builder, const Value *operand, const Shape *leading) {
+    const Partition *partition = &builder->fuser->partition;
+    Shape index = index_variables(&operand->type.shape);
+    const Expr *offset = operand_address(partition, operand, index).offset;
+    Strided strided = {0};
+    Shape start = index;
+    for (int axis = 0; axis < index.rank; axis++) {
+        strided.strides[axis] = index_stride(offset, &index, axis);
+        start.dims[axis] =
+            axis < leading->rank ? leading->dims[axis] : expr_const(builder->exprs, 0);
+    }
+    strided.address = operand_address(partition, operand, start);
+    return strided;
+}
+
+static void pass_pointer(Builder *builder, const char *name, Address address) {
+    Buffer *buffer = fuser_buffer(builder->fuser, address.base);
+    pass(builder, (Argument){name, ARGUMENT_POINTER, address.offset,
+                             .parameter = builder_parameter(builder, buffer, false)});
+}
+
+/* The nest's three axes. They stay even where their extent is 1. */
+static void span_domain(Builder *builder, const char *routine, const Expr *batches,
+                        const Expr *rows, const Expr *columns) {
+    Kernel *kernel = builder->kernel;
+    kernel->kind = kernel->routine = routine;
+    VEC_PUSH(builder->ctx, kernel->nest.axes, expr_variable("batch", batches));
+    VEC_PUSH(builder->ctx, kernel->nest.axes, expr_variable("row", rows));
+    VEC_PUSH(builder->ctx, kernel->nest.axes, expr_variable("column", columns));
+}
+
+static const Expr *axis_variable(const Builder *builder, int axis) {
+    const Expr *variable = builder->kernel->nest.axes.at[axis];
+    return expr_is(variable->limit, 1) ? expr_const(builder->exprs, 0) : variable;
+}
+
+/* The index into a result whose first `batch_rank` axes are the batch, and whose last holds the
+ * columns. */
+static Shape result_index(const Builder *builder, const Value *result, int batch_rank) {
+    Shape index = {0};
+    const Shape *shape = &result->type.shape;
+    index_unflatten(&index, axis_variable(builder, TSR_BATCH), shape, 0, batch_rank);
+    index_unflatten(&index, axis_variable(builder, TSR_ROWS), shape, batch_rank, shape->rank - 1);
+    shape_push(&index, axis_variable(builder, TSR_COLUMNS));
+    return index;
+}
+
+/* The one stride that steps through all of the operand's axes from `first` to before the last, or
+ * NULL if they do not line up. */
+static const Expr *row_stride(const Strided *strided, const Value *operand, int first) {
+    const Expr *stride = NULL;
+    const Expr *rows = NULL;
+    for (int axis = value_rank(operand) - 2; axis >= first; axis--) {
+        const Expr *size = value_dim(operand, axis);
+        if (expr_is(size, 1))
+            continue;
+        if (!strided->strides[axis] || (stride && strided->strides[axis] != expr_mul(stride, rows)))
+            return NULL;
+        rows = stride ? expr_mul(rows, size) : size;
+        stride = stride ? stride : strided->strides[axis];
+    }
+    return stride ? stride : expr_const(operand->node->graph->exprs, 0);
+}
+
+/* Spans a routine that reads its first operand by rows, and passes them. As many leading axes as
+ * line up join the rows. Returns the index into the result. */
+static Shape pass_rows(Builder *builder, const Node *node, const char *routine, int batch_rank,
+                       const char *pointer, const char *step) {
+    const Value *x = node->inputs[0];
+    int rank = value_rank(x);
+    Strided whole = stride_through(builder, x, &(Shape){0});
+    while (batch_rank < rank - 2 && !row_stride(&whole, x, batch_rank))
+        batch_rank++;
+    span_domain(builder, routine, shape_product(builder->exprs, &x->type.shape, 0, batch_rank),
+                shape_product(builder->exprs, &x->type.shape, batch_rank, rank - 1),
+                value_dim(node->results, -1));
+    Shape index = result_index(builder, node->results, batch_rank);
+    Shape batch = index;
+    batch.rank = batch_rank;
+    pass_pointer(builder, pointer, stride_through(builder, x, &batch).address);
+    pass_size(builder, step, row_stride(&whole, x, batch_rank));
+    return index;
+}
+
+/* Passes the panels and the block sizes, and returns those that decide the scratch. */
+static tsr_product pass_product(Builder *builder, const Value *panels, const Shape *batch,
+                                int64_t segments, const Expr *segment_length) {
+    Kernel *kernel = builder->kernel;
+    const Target *target = builder->fuser->program->target;
+    int64_t width = value_dim(panels, -1)->constant;
+    int64_t depth = value_dim(panels, -2)->max;
+    int64_t rows = kernel_extent(builder->exprs, kernel, TSR_ROWS)->max;
+    int64_t columns = kernel_extent(builder->exprs, kernel, TSR_COLUMNS)->max;
+    bool weights_stay_cached = depth * columns * FLOAT_BYTES <= target->l2_bytes / 4;
+    tsr_product product = {
+        .panels.width = width,
+        .segments = segments,
+        .segment_length = segment_length->max,
+        .block_rows = min_i64(rows, weights_stay_cached ? SHORT_BLOCK_ROWS : TALL_BLOCK_ROWS),
+        .block_depth = target->l2_bytes / 4 / (width * FLOAT_BYTES)};
+    Strided strided = stride_through(builder, panels, batch);
+    pass_pointer(builder, "product.panels.data", strided.address);
+    pass_int(builder, "product.panels.width", width);
+    pass_size(builder, "product.panels.panel_step", strided.strides[batch->rank]);
+    pass_size(builder, "product.panels.depth_step", strided.strides[batch->rank + 1]);
+    pass_int(builder, "product.segments", segments);
+    pass_size(builder, "product.segment_length", segment_length);
+    pass_int(builder, "product.block_rows", product.block_rows);
+    pass_int(builder, "product.block_depth", product.block_depth);
+    kernel->grains[TSR_COLUMNS] = width;
+    kernel->flops = 2 * nest_points(&kernel->nest) * (double)depth;
+    if (!weights_stay_cached && rows < 2 * TALL_BLOCK_ROWS) { /* each thread reads its own */
+        kernel->split_order[1] = TSR_COLUMNS;
+        kernel->split_order[2] = TSR_ROWS;
+    }
+    return product;
+}
+
+static Shape call_matmul(Builder *builder, const Node *node) {
+    const Value *panels = node->inputs[1];
+    int batch_rank = value_rank(panels) - 3;
+    Shape index = pass_rows(builder, node, "matmul", batch_rank, "rows", "row_step");
+    Shape batch = index;
+    batch.rank = batch_rank;
+    tsr_product product = pass_product(builder, panels, &batch, 1, value_dim(panels, -2));
+    builder->kernel->scratch_bytes = (int64_t)tsr_product_scratch(&product);
+    return index;
+}
+
+static Shape call_row_routine(Builder *builder, const Node *node, const char *routine) {
+    const Target *target = builder->fuser->program->target;
+    Kernel *kernel = builder->kernel;
+    Shape index = pass_rows(builder, node, routine, 0, "rows.data", "rows.step");
+    const Expr *length = value_dim(node->results, -1);
+    tsr_rows rows = {.block_stride = round_up(length->max, target->lanes)};
+    rows.block_rows = min_i64(ceil_div(target->l1_bytes / 16, rows.block_stride * FLOAT_BYTES),
+                              kernel_extent(builder->exprs, kernel, TSR_ROWS)->max);
+    pass_size(builder, "rows.length", length);
+    pass_int(builder, "rows.block_rows", rows.block_rows);
+    pass_int(builder, "rows.block_stride", rows.block_stride);
+    kernel->grains[TSR_COLUMNS] = rows.block_stride;
+    kernel->scratch_bytes = (int64_t)tsr_rows_scratch(&rows);
+    kernel->flops = nest_points(&kernel->nest) * 5;
+    return index;
+}
+
+static Shape call_normalize(Builder *builder, const Node *node) {
+    Shape index = call_row_routine(builder, node, "normalize");
+    pass(builder, (Argument){"epsilon", ARGUMENT_FLOAT, .number = node->attrs.normalize.epsilon});
+    pass_int(builder, "centers", node->attrs.normalize.centers);
+    return index;
+}
+
+/* The members of a tsr_axis. A negative axis is one that the window lacks. */
+static Shape window_axis(const Node *node, const Window *window, const Strided *image, int axis) {
+    ExprPool *exprs = node->graph->exprs;
+    if (axis < 0)
+        return shape_from_ints(exprs, (const int64_t[]){1, 0, 1, 1, 1, 1, 0, 0}, 8);
+    return (Shape){8,
+                   {value_dim(node->inputs[0], axis + 1), image->strides[axis + 1],
+                    value_dim(node->results, axis + 1), expr_const(exprs, window->kernel[axis]),
+                    expr_const(exprs, window->stride[axis]),
+                    expr_const(exprs, window->dilation[axis]), window->before[axis],
+                    window->after[axis]}};
+}
+
+/* Spans a window routine, with a batch for each group, and passes that group's image. */
+static Strided pass_image(Builder *builder, const Node *node, const char *routine,
+                          const char *prefix, const Window *window, int64_t groups) {
+    static const char *const axis_names[] = {"depth", "height", "width"};
+    Context *ctx = builder->ctx;
+    const Value *x = node->inputs[0];
+    const Shape *result = &node->results->type.shape;
+    span_domain(builder, routine, expr_const(builder->exprs, groups),
+                shape_product(builder->exprs, result, 0, result->rank - 1),
+                expr_divi(value_dim(node->results, -1), groups));
+    Strided image = stride_through(builder, x, &(Shape){0});
+    const Expr *first_channel =
+        expr_mul(axis_variable(builder, TSR_BATCH), expr_divi(value_dim(x, -1), groups));
+    image.address.offset = expr_add(image.address.offset, first_channel);
+    pass_pointer(builder, context_format(ctx, "%s.data", prefix), image.address);
+    pass_size(builder, context_format(ctx, "%s.image_step", prefix), image.strides[0]);
+    for (int i = 0; i < MAX_SPATIAL_RANK; i++)
+        pass(builder,
+             (Argument){
+                 context_format(ctx, "%s.%s", prefix, axis_names[i]), ARGUMENT_SIZES,
+                 .values = window_axis(node, window, &image, i + window->rank - MAX_SPATIAL_RANK)});
+    if (window->rank == 2)
+        builder->kernel->rows =
+            (RowWindow){window->stride[0], (window->kernel[0] - 1) * window->dilation[0] + 1,
+                        window->before[0], value_dim(x, 1), result->dims[2]};
+    return image;
+}
+
+static Shape call_conv(Builder *builder, const Node *node) {
+    const Window *window = &node->attrs.conv.window;
+    int64_t groups = node->attrs.conv.groups;
+    Strided image = pass_image(builder, node, "conv", "image", window, groups);
+    const Expr *channels = expr_divi(value_dim(node->inputs[0], -1), groups);
+    int width = window->rank - 1;
+    bool taps_adjoin = image.strides[width + 1] == channels && window->dilation[width] == 1 &&
+                       expr_is(window->before[width], 0) && expr_is(window->after[width], 0);
+    int64_t joined = taps_adjoin ? window->kernel[width] : 1;
+    const Expr *group = axis_variable(builder, TSR_BATCH);
+    tsr_product product = pass_product(builder, node->inputs[1], &(Shape){1, {group}},
+                                       window_taps(window) / joined, expr_muli(channels, joined));
+    builder->kernel->scratch_bytes = (int64_t)tsr_conv_scratch(&product);
+    Shape index = result_index(builder, node->results, 0);
+    const Expr **channel = &index.dims[index.rank - 1];
+    *channel = expr_add(expr_muli(group, node->attrs.conv.columns), *channel);
+    return index;
+}
+
+static Shape call_slide(Builder *builder, const Node *node, const char *routine,
+                        const Window *window) {
+    Kernel *kernel = builder->kernel;
+    const Target *target = builder->fuser->program->target;
+    pass_image(builder, node, routine, "slide.image", window, 1);
+    /* A block takes a quarter of the nearest cache, and holds at least two strips. */
+    int64_t block_floats = target->l1_bytes / 4 / FLOAT_BYTES;
+    int64_t vectors = ceil_div(value_dim(node->results, -1)->max, target->lanes);
+    int64_t most_vectors = block_floats / (2 * TSR_STRIP) / target->lanes;
+    tsr_slide slide = {.block_columns = tsr_even_piece(vectors, most_vectors) * target->lanes};
+    slide.block_rows = min_i64(block_floats / slide.block_columns / TSR_STRIP * TSR_STRIP,
+                               kernel_extent(builder->exprs, kernel, TSR_ROWS)->max);
+    slide.image.depth.kernel = 1;
+    slide.image.height.kernel = window_taps(window) / window->kernel[window->rank - 1];
+    pass_int(builder, "slide.block_rows", slide.block_rows);
+    pass_int(builder, "slide.block_columns", slide.block_columns);
+    const Expr *output_width = value_dim(node->results, -2);
+    kernel->grains[TSR_ROWS] =
+        window->rank > 1 && expr_is_const(output_width) ? output_width->constant : TSR_STRIP;
+    kernel->grains[TSR_COLUMNS] = slide.block_columns;
+    kernel->scratch_bytes = (int64_t)tsr_slide_scratch(&slide);
+    kernel->flops = nest_points(&kernel->nest) * (double)window_taps(window);
+    return result_index(builder, node->results, 0);
+}
+
+static Shape call_depthwise(Builder *builder, const Node *node) {
+    Shape index = call_slide(builder, node, "depthwise", &node->attrs.conv.window);
+    pass_pointer(builder, "weights", stride_through(builder, node->inputs[1], &(Shape){0}).address);
+    builder->kernel->flops *= 2;
+    return index;
+}
+
+static Shape call_pooling(Builder *builder, const Node *node) {
+    Shape index = call_slide(builder, node, "pooling", &node->attrs.pool.window);
+    pass_int(builder, "averages", node->attrs.pool.kind == REDUCE_MEAN);
+    pass_int(builder, "counts_pads", node->attrs.pool.counts_pads);
+    return index;
+}
+
+Shape build_tile_call(Builder *builder, const Node *anchor) {
+    switch (anchor->op) {
+    case OP_PACKED_MATMUL: return call_matmul(builder, anchor);
+    case OP_PACKED_CONV: return call_conv(builder, anchor);
+    case OP_DEPTHWISE_CONV: return call_depthwise(builder, anchor);
+    case OP_PIXEL_POOL: return call_pooling(builder, anchor);
+    case OP_SOFTMAX: return call_row_routine(builder, anchor, "softmax");
+    default: return call_normalize(builder, anchor);
+    }
+}

@@ -1,0 +1,28 @@
+/* The passes of lowering. Each looks at one node, whose operands it has seen already, and returns a
+ * value to stand in its place, or NULL. */
+#ifndef LOWER_PASSES_H
+#define LOWER_PASSES_H
+
+#include "ir/build.h"
+#include "target/target.h"
+
+typedef Value *LowerPass(Node *node, const Target *target);
+
+/* Spells out what no tile routine takes: empty operands, other element types, other axes. */
+LowerPass legalize;
+/* Puts the channels of every window last, and moves the transposes that this takes down the graph
+ * until they cancel. */
+LowerPass choose_layout;
+LowerPass pack_matmul;
+/* Cuts a long reduction into two short ones, which are more exact and can share threads. */
+LowerPass split_reduction;
+/* A concat's pieces are kernels of their own, so the interior never tests for the border. */
+LowerPass pad_as_concat;
+
+/* A convolution on `pixels`, the node's input with its channels last. So is the result. */
+Value *lower_conv(const Node *node, Value *pixels, const Target *target);
+/* [..., K, N] to [..., panels, K, width]. */
+Value *pack_panels(Value *matrix, int64_t width);
+int64_t panel_width(const Expr *columns, const Target *target);
+
+#endif

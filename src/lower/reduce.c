@@ -1,0 +1,68 @@
+#include "lower/passes.h"
+
+enum {
+    LONGEST_RUN = 1024
+};
+
+static Value *reduce_in_runs(Reduction kind, Value *x, const Ints *axes);
+
+/* One long axis: whole runs first, and then what is left over. */
+static Value *reduce_long_axis(Reduction kind, Value *x, int axis) {
+    ExprPool *exprs = x->node->graph->exprs;
+    const Expr *length = value_dim(x, axis);
+    const Ints axes = {1, {axis}};
+    if (kind == REDUCE_MEAN)
+        return build_with_number(FN_DIV, reduce_long_axis(REDUCE_SUM, x, axis),
+                                 (double)length->constant);
+    const Expr *runs = expr_divi(length, LONGEST_RUN);
+    const Expr *covered = expr_muli(runs, LONGEST_RUN);
+    Value *body = build_regroup(build_slice_axis(x, axis, expr_const(exprs, 0), covered), axis,
+                                axis + 1, &(Shape){2, {runs, expr_const(exprs, LONGEST_RUN)}});
+    Value *partial = build_regroup(build_reduce(kind, body, &(Ints){1, {axis + 1}}), axis, axis + 2,
+                                   &(Shape){1, {runs}});
+    Value *result = reduce_in_runs(kind, partial, &axes);
+    if (covered == length)
+        return result;
+    Value *rest = build_slice_axis(x, axis, covered, expr_sub(length, covered));
+    return build_binary(reduction_function(kind), result, build_reduce(kind, rest, &axes));
+}
+
+/* How many of the last axes make a run that is short enough. */
+static int count_inner_axes(const Value *x, const Ints *axes) {
+    int64_t run = 1;
+    for (int count = 0; count < axes->count; count++) {
+        run *= value_dim(x, (int)axes->at[axes->count - 1 - count])->max;
+        if (run > LONGEST_RUN)
+            return count;
+    }
+    return axes->count;
+}
+
+static Value *reduce_in_runs(Reduction kind, Value *x, const Ints *axes) {
+    int inner_count = count_inner_axes(x, axes);
+    if (inner_count == axes->count)
+        return build_reduce(kind, x, axes);
+    Ints outer = *axes;
+    outer.count -= inner_count > 0 ? inner_count : 1;
+    Ints inner = {0};
+    for (int i = outer.count; i < axes->count; i++)
+        inner.at[inner.count++] = axes->at[i];
+    bool can_cut = inner_count == 0 && expr_is_const(value_dim(x, (int)inner.at[0])) &&
+                   value_rank(x) < MAX_RANK;
+    Value *partial =
+        can_cut ? reduce_long_axis(kind, x, (int)inner.at[0]) : build_reduce(kind, x, &inner);
+    return reduce_in_runs(kind, partial, &outer);
+}
+
+Value *split_reduction(Node *node, const Target *target) {
+    (void)target;
+    if (node->op != OP_REDUCE)
+        return NULL;
+    Value *x = node->inputs[0];
+    Reduction kind = node->attrs.reduce.kind;
+    const Ints *axes = &node->attrs.reduce.axes;
+    bool truncates = kind == REDUCE_MEAN && !dtype_is(x->type.dtype, CLASS_FLOAT);
+    if (truncates || count_inner_axes(x, axes) == axes->count)
+        return NULL;
+    return reduce_in_runs(kind, x, axes);
+}
