@@ -92,7 +92,7 @@ static const char *header(const Program *program, const char *name) {
 static const char *cmake_lists(const Program *program, const char *name) {
     Text text = {.ctx = program->ctx};
     text_printf(&text,
-                "# Use with add_subdirectory, and link the target %s.\n"
+                "# Written by Tensmith. Use with add_subdirectory, and link the target %s.\n"
                 "cmake_minimum_required(VERSION 3.13)\n"
                 "project(%s C)\n"
                 "add_library(%s STATIC %s.c)\n"
