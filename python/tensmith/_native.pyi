@@ -3,6 +3,7 @@ from typing import Any, NewType, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 _Handle = NewType("_Handle", object)
 _Settings: TypeAlias = list[tuple[str, object]]
@@ -10,6 +11,7 @@ _Port: TypeAlias = tuple[bytes, str, tuple[int, ...]]
 
 version: str
 
+@disjoint_base
 class Runner:
     def __new__(
         cls,
