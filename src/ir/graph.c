@@ -40,7 +40,7 @@ static void unlink_use(Use *use) {
     value->use_count--;
 }
 
-static bool computes_constant(const Node *node) {
+bool node_computes_constant(const Node *node) {
     if (op_info(node->op)->is_port)
         return false;
     for (int i = 0; i < node->input_count; i++)
@@ -56,7 +56,7 @@ static bool computes_constant(const Node *node) {
 
 /* Returns whether it changed. */
 static bool update_constness(Node *node) {
-    bool is_constant = computes_constant(node);
+    bool is_constant = node_computes_constant(node);
     bool changed = node->result_count > 0 && node->results[0].is_constant != is_constant;
     for (int i = 0; i < node->result_count; i++)
         node->results[i].is_constant = is_constant;

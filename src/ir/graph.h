@@ -60,6 +60,8 @@ Graph *graph_create(ExprPool *exprs);
 Node *graph_add(Graph *graph, Op op, Value *const *inputs, int input_count, const Attrs *attrs);
 /* The checks of graph_add, which write the result types. */
 void node_infer(const Node *node, Type *results);
+/* What is_constant must be for the results, given the operands. */
+bool node_computes_constant(const Node *node);
 
 /* The new value must have the old one's type. Constness spreads to the users. */
 void node_set_input(Node *node, int operand, Value *value);

@@ -1,0 +1,37 @@
+#include "ir/symbols.h"
+
+static void collect_expr(SymbolSet *set, const Expr *e) {
+    Context *ctx = expr_pool_context(e->pool);
+    if (expr_is_const(e) || map_get(&set->visited, &e->id, sizeof e->id))
+        return;
+    map_put(ctx, &set->visited, &e->id, sizeof e->id, e);
+    if (e->kind == EXPR_SYMBOL)
+        VEC_PUSH(ctx, set->symbols, e);
+    for (int i = 0; i < e->term_count; i++)
+        collect_expr(set, e->terms[i].atom);
+    if (e->left) {
+        collect_expr(set, e->left);
+        collect_expr(set, e->right);
+    }
+}
+
+static void collect_exprs(SymbolSet *set, const Expr *const *exprs, int count) {
+    for (int i = 0; i < count; i++)
+        collect_expr(set, exprs[i]);
+}
+
+void symbols_collect(SymbolSet *set, const Node *node) {
+    for (const Field *field = op_info(node->op)->fields; field->name; field++) {
+        const void *at = (const char *)&node->attrs + field->offset;
+        if (field->kind == FIELD_EXPR) {
+            collect_exprs(set, at, 1);
+        } else if (field->kind == FIELD_SHAPE || field->kind == FIELD_TYPE) {
+            const Shape *shape = field->kind == FIELD_TYPE ? &((const Type *)at)->shape : at;
+            collect_exprs(set, shape->dims, shape->rank);
+        } else if (field->kind == FIELD_WINDOW) {
+            const Window *window = at;
+            collect_exprs(set, window->before, window->rank);
+            collect_exprs(set, window->after, window->rank);
+        }
+    }
+}
