@@ -31,16 +31,16 @@ enum {
     TSR_CLOSED
 };
 
-typedef struct tsr_job {
+typedef struct tsr_round {
     void (*task)(void *closure, size_t index);
     void *closure;
     size_t count;
     size_t owned; /* tasks below this have a thread each; the rest go to whoever is free */
-} tsr_job;
+} tsr_round;
 
 typedef struct tsr_worker {
     _Alignas(TSR_CACHE_LINE) atomic_int state;
-    tsr_job job;
+    tsr_round job;
 
     /* This line stays in the caller's cache for as long as the worker is awake. */
     _Alignas(TSR_CACHE_LINE) atomic_int is_asleep;
@@ -98,7 +98,7 @@ static int tsr_mailbox_take(tsr_worker *worker, int new_state) {
     return atomic_compare_exchange_strong(&worker->state, &posted, new_state);
 }
 
-static void tsr_run_shared_tasks(tsr_pool *pool, const tsr_job *job) {
+static void tsr_run_shared_tasks(tsr_pool *pool, const tsr_round *job) {
     if (job->count == job->owned)
         return;
     size_t index;
@@ -146,7 +146,7 @@ static void *tsr_worker_main(void *argument) {
     while (tsr_worker_await_mail(worker) != TSR_CLOSED) {
         if (!tsr_mailbox_take(worker, TSR_CLAIMED))
             continue;
-        tsr_job job = worker->job;
+        tsr_round job = worker->job;
         job.task(job.closure, index);
         tsr_run_shared_tasks(pool, &job);
         atomic_store_explicit(&worker->state, TSR_EMPTY, memory_order_release);
@@ -216,7 +216,7 @@ TSR_API void tsr_pool_destroy(tsr_pool *pool) {
     free(pool);
 }
 
-static void tsr_pool_post(tsr_pool *pool, const tsr_job *job) {
+static void tsr_pool_post(tsr_pool *pool, const tsr_round *job) {
     if (job->count > job->owned)
         atomic_store_explicit(&pool->next_task, job->owned, memory_order_relaxed);
     /* Plain stores first, so that the mailboxes' cache misses overlap. */
@@ -228,7 +228,7 @@ static void tsr_pool_post(tsr_pool *pool, const tsr_job *job) {
         tsr_worker_wake(&pool->workers[i]);
 }
 
-static void tsr_pool_collect(tsr_pool *pool, const tsr_job *job) {
+static void tsr_pool_collect(tsr_pool *pool, const tsr_round *job) {
     for (size_t i = 0; i + 1 < job->owned; i++) {
         tsr_worker *worker = &pool->workers[i];
         if (tsr_mailbox_state(worker) == TSR_POSTED && tsr_mailbox_take(worker, TSR_EMPTY))
@@ -245,7 +245,7 @@ TSR_API void tsr_pool_run(void *pool, void (*task)(void *closure, size_t index),
     if (count == 0)
         return;
     size_t threads = ((tsr_pool *)pool)->worker_count + 1;
-    tsr_job job = {task, closure, count, count < threads ? count : threads};
+    tsr_round job = {task, closure, count, count < threads ? count : threads};
     tsr_pool_post(pool, &job);
     task(closure, 0);
     tsr_run_shared_tasks(pool, &job);
