@@ -1,0 +1,15 @@
+# Checks that the shared library exports the header's functions, and nothing else.
+execute_process(COMMAND ${NM} --dynamic --defined-only ${LIBRARY} OUTPUT_VARIABLE table)
+string(REGEX MATCHALL "[^ \n]+\n" exported "${table}")
+list(TRANSFORM exported STRIP)
+list(FILTER exported EXCLUDE REGEX "^_") # the linker's and the sanitizers'
+
+file(READ ${HEADER} header)
+string(REGEX MATCHALL "\nTSM_API [^(]+" declared "${header}")
+list(TRANSFORM declared REPLACE ".*[ *]" "")
+
+list(SORT exported)
+list(SORT declared)
+if(NOT exported OR NOT exported STREQUAL declared)
+  message(FATAL_ERROR "exported: ${exported}\ndeclared: ${declared}")
+endif()
