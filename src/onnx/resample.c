@@ -9,6 +9,9 @@ enum {
     MAX_UNROLLED_TAPS = 4
 };
 
+/* A half stays a half when the rounding of the scale has nudged it. */
+static const double TIE_TOLERANCE = 1e-6;
+
 /* In float32, as other runtimes do, so that a coordinate near a tie picks the same element. */
 static float source_coordinate(Mapping mapping, const AxisResampling *axis, int64_t index) {
     float x = (float)index;
@@ -35,8 +38,8 @@ static float source_coordinate(Mapping mapping, const AxisResampling *axis, int6
 
 static double rounded(Rounding rounding, double x, float scale) {
     switch (rounding) {
-    case ROUNDING_HALF_DOWN: return ceil(x - 0.5);
-    case ROUNDING_HALF_UP: return floor(x + 0.5);
+    case ROUNDING_HALF_DOWN: return ceil(x - 0.5 - TIE_TOLERANCE);
+    case ROUNDING_HALF_UP: return floor(x + 0.5 + TIE_TOLERANCE);
     case ROUNDING_DOWN: return floor(x);
     case ROUNDING_UP: return ceil(x);
     default: return scale < 1 ? ceil(x) : floor(x);
