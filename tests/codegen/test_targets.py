@@ -1,0 +1,176 @@
+"""One network that uses every tile routine, built as a user would for each instruction set."""
+
+import os
+import platform
+import shutil
+import subprocess
+
+import numpy as np
+import onnx
+import onnx.parser
+import onnxruntime
+import pytest
+
+MAIN = r"""
+/* Runs the bundle `net`, whose one input comes from stdin and whose one output goes to stdout. */
+#include <stdio.h>
+
+#include "net.h"
+
+static float input[NET_INPUT0_ELEMENTS];
+static float output[NET_OUTPUT0_ELEMENTS];
+
+int main(int argc, char **argv) {
+    net_session *session = NULL;
+    if (argc != 2 || fread(input, sizeof input, 1, stdin) != 1)
+        return 2;
+    tsb_status status = net_open(&session, argv[1], 0);
+    if (status == TSB_OK)
+        status = net_infer(session, input, output);
+    net_close(session);
+    if (status != TSB_OK)
+        fprintf(stderr, "%s\n", net_status_text(status));
+    return status != TSB_OK || fwrite(output, sizeof output, 1, stdout) != 1;
+}
+"""
+
+NETWORK = """
+<ir_version: 9, opset_import: ["" : 20]>
+net (float[1, 3, 61, 70] x) => (float[1, 10] y) {
+    stem = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, stem_w, stem_b)
+    active = Relu(stem)
+    pooled = MaxPool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>(active)
+    filtered = Conv<group = 22, pads = [2, 2, 2, 2]>(pooled, depthwise_w)
+    gate = Sigmoid(filtered)
+    gated = Mul(filtered, gate)
+    mixed = Conv<group = 2, pads = [1, 1, 1, 1]>(gated, grouped_w)
+    joined = Add(mixed, pooled)
+    wide = Conv(joined, pointwise_w)
+    smooth = AveragePool<kernel_shape = [2, 2]>(wide)
+    shape = Constant<value_ints = [1, 70, -1]>()
+    flat = Reshape(smooth, shape)
+    tokens = Transpose<perm = [0, 2, 1]>(flat)
+    normal = LayerNormalization(tokens, scale)
+    scores = MatMul(normal, flat)
+    bounded = Tanh(scores)
+    attention = Softmax(bounded)
+    attended = MatMul(attention, normal)
+    hidden = Gelu(attended)
+    axes = Constant<value_ints = [1]>()
+    summary = ReduceLogSumExp<keepdims = 0>(hidden, axes)
+    y = MatMul(summary, head_w)
+}
+"""
+WEIGHTS = {
+    "stem_w": (22, 3, 3, 3),
+    "stem_b": (22,),
+    "depthwise_w": (22, 1, 5, 5),
+    "grouped_w": (22, 11, 3, 3),
+    "pointwise_w": (70, 22, 1, 1),
+    "scale": (70,),
+    "head_w": (70, 10),
+}
+STRICT = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Werror"]
+X86_FLAGS = {"x86-64-v3": ["-mavx2", "-mfma"], "x86-64-v4": ["-mavx512f"]}
+
+
+@pytest.fixture(scope="module")
+def case(tmp_path_factory):
+    random = np.random.default_rng(0)
+    model = onnx.parser.parse_model(NETWORK)
+    for name, shape in WEIGHTS.items():
+        values = random.normal(size=shape) / np.sqrt(np.prod(shape[1:]))
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(values), name))
+    path = tmp_path_factory.mktemp("network") / "net.onnx"
+    onnx.save(model, path)
+    x = np.float32(random.normal(size=(1, 3, 61, 70)))
+    return path, x, onnxruntime.InferenceSession(path).run(None, {"x": x})[0]
+
+
+def need(*tools):
+    for tool in tools:
+        if shutil.which(tool) is None:
+            pytest.skip(f"{tool} is not installed")
+
+
+def need_x86():
+    if platform.machine() != "x86_64":
+        pytest.skip("this is not an x86-64 machine")
+
+
+def succeed(*words, **options):
+    result = subprocess.run(words, capture_output=True, timeout=300, check=False, **options)
+    assert result.returncode == 0, result.stderr.decode()
+    return result.stdout
+
+
+def probe(folder, *compile_words, source=b"int main(void) { return 0; }"):
+    """Whether a trivial program builds and runs this way."""
+    program = folder / "probe"
+    words = [*compile_words, "-xc", "-", "-o", program]
+    return all(
+        subprocess.run(step, input=source, capture_output=True, check=False).returncode == 0
+        for step in (words, [program])
+    )
+
+
+@pytest.fixture
+def check(command, case, tmp_path):
+    def build_and_run(target, compiler, *flags, emulator=(), cross=None):
+        need(compiler, *emulator)
+        path, x, expected = case
+        bundle = tmp_path / "bundle"
+        options = ["--target", target, "--threads", "3"]
+        environment = os.environ | ({"CC": cross} if cross else {})
+        succeed(command, "compile", path, "-o", bundle, *options, env=environment)
+        (bundle / "main.c").write_text(MAIN)
+        program = tmp_path / "net"
+        sources = [bundle / "main.c", bundle / "net.c"]
+        succeed(compiler, *STRICT, *flags, *sources, "-o", program, "-lm", "-pthread")
+        raw = succeed(*emulator, program, bundle / "net.weights", input=x.tobytes())
+        got = np.frombuffer(raw, np.float32).reshape(expected.shape)
+        np.testing.assert_allclose(got, expected, rtol=0, atol=1e-5 * np.abs(expected).max())
+
+    return build_and_run
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_plain_c(check, compiler):
+    check("generic", compiler, "-O2")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("target", X86_FLAGS)
+def test_x86(check, tmp_path, compiler, target):
+    need_x86()
+    need(compiler)
+    feature = X86_FLAGS[target][0].removeprefix("-m")
+    source = f'int main(void) {{ return !__builtin_cpu_supports("{feature}"); }}'.encode()
+    if not probe(tmp_path, compiler, source=source):
+        pytest.skip(f"this processor lacks {feature}")
+    check(target, compiler, "-O2", *X86_FLAGS[target])
+
+
+def test_avx512_through_simde(check, tmp_path):
+    need_x86()
+    need("gcc")
+    if not probe(tmp_path, "gcc", "-include", "simde/simde-arch.h"):
+        pytest.skip("SIMDe is not installed (libsimde-dev)")
+    check("x86-64-v4", "gcc", "-O1", "-DTSR_SIMDE", "-Wno-psabi")
+
+
+def test_neon(check):
+    if platform.machine() in ("aarch64", "arm64"):
+        check("aarch64", "cc", "-O2")
+    else:
+        cross = "aarch64-linux-gnu-gcc"
+        check("aarch64", cross, "-O2", "-static", emulator=["qemu-aarch64"], cross=cross)
+
+
+@pytest.mark.parametrize("sanitizers", ["address,undefined", "thread"])
+def test_under_sanitizers(check, tmp_path, sanitizers):
+    need("gcc")
+    flags = ["-O1", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
+    if not probe(tmp_path, "gcc", *flags):
+        pytest.skip(f"-fsanitize={sanitizers} does not work on this machine")
+    check("generic", "gcc", *flags)

@@ -1,0 +1,33 @@
+/* Runs compiled code in memory that faults on any access outside it. */
+#ifndef TESTS_COMPILED_H
+#define TESTS_COMPILED_H
+
+#include "bundle/bundle.h"
+#include "loop/program.h"
+
+/* The targets that this processor runs, best first; NULL past the last. */
+const char *runnable_target(Context *ctx, int position);
+/* Both rewrite the graph. Generated code must compile without a warning. */
+const Bundle *compile_graph(Graph *graph, const char *target, int threads);
+Program *plan_graph(Graph *graph, const char *target, int threads);
+
+/* Memory full of NaN bytes that ends at a page which cannot be touched. */
+void *fenced_alloc(Context *ctx, size_t bytes);
+
+/* Takes the tasks one after another, last first. */
+void run_in_reverse(void *pool, void (*task)(void *closure, size_t index), void *closure,
+                    size_t count);
+
+typedef struct Outcome {
+    tsb_status status;
+    Tensor *outputs;
+} Outcome;
+
+/* The inputs, the outputs and the arena are fenced. `parallel_for` may be NULL. */
+Outcome run_fenced(Context *ctx, const Bundle *bundle, const Tensor *inputs,
+                   tsb_parallel_for parallel_for, void *pool);
+/* Fails unless the compiled graph agrees with the interpreter on the inputs. */
+void assert_compiles_right(Graph *graph, const Tensor *inputs, const char *target, int threads,
+                           double tolerance, const char *what);
+
+#endif
