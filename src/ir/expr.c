@@ -5,7 +5,8 @@
 #include "base/map.h"
 
 enum {
-    MAX_TERMS = 64
+    MAX_TERMS = 64,
+    MAX_PARTS = 1 << 15 /* bounds the time and stack of everything that recurses over one */
 };
 
 struct ExprPool {
@@ -24,9 +25,12 @@ Context *expr_pool_context(const ExprPool *pool) {
     return pool->ctx;
 }
 
-static Expr *new_expr(ExprPool *pool, ExprKind kind) {
+static Expr *new_expr(ExprPool *pool, ExprKind kind, int inner_parts) {
+    if (inner_parts >= MAX_PARTS)
+        fail(pool->ctx, TSM_LIMIT, "a size or index is too complex: it has over %d parts",
+             MAX_PARTS);
     Expr *e = NEW(pool->ctx, Expr);
-    *e = (Expr){.pool = pool, .kind = kind, .id = pool->count++};
+    *e = (Expr){.pool = pool, .kind = kind, .id = pool->count++, .parts = inner_parts + 1};
     return e;
 }
 
@@ -102,7 +106,10 @@ static const Expr *intern_sum(ExprPool *pool, int64_t constant, const Term *term
     Expr *e = map_get(&pool->interned, key, key_size);
     if (e)
         return e;
-    e = new_expr(pool, EXPR_SUM);
+    int parts = 0;
+    for (int i = 0; i < count; i++)
+        parts += terms[i].atom->parts;
+    e = new_expr(pool, EXPR_SUM, parts);
     e->constant = constant;
     e->term_count = count;
     e->terms = context_copy(pool->ctx, terms, (size_t)count * sizeof *terms);
@@ -116,7 +123,7 @@ const Expr *expr_atom(ExprKind kind, const Expr *left, const Expr *right) {
     const int64_t key[] = {kind, left->id, right->id};
     Expr *e = map_get(&pool->interned, key, sizeof key);
     if (!e) {
-        e = new_expr(pool, kind);
+        e = new_expr(pool, kind, left->parts + right->parts);
         e->left = left;
         e->right = right;
         bound_atom(e);
@@ -131,7 +138,7 @@ const Expr *expr_const(ExprPool *pool, int64_t value) {
 
 static const Expr *new_symbol(ExprPool *pool, const char *name, int64_t min, int64_t max,
                               const Expr *limit) {
-    Expr *e = new_expr(pool, EXPR_SYMBOL);
+    Expr *e = new_expr(pool, EXPR_SYMBOL, 0);
     e->name = name;
     e->min = min;
     e->max = max;

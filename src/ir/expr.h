@@ -29,6 +29,7 @@ struct Expr {
     ExprPool *pool;
     ExprKind kind;
     int id;           /* in order of creation */
+    int parts;        /* as it is printed, counting a shared part each time */
     int64_t min, max; /* inclusive; they saturate */
     int64_t constant;
     int term_count;
@@ -47,7 +48,7 @@ const Expr *expr_symbol(ExprPool *pool, const char *name, int64_t min, int64_t m
 /* A new symbol that runs from 0 to below `limit`. */
 const Expr *expr_variable(const char *name, const Expr *limit);
 
-/* These fail with TSM_LIMIT when a constant overflows. */
+/* These fail with TSM_LIMIT when a constant overflows, or an expression has too many parts. */
 const Expr *expr_add(const Expr *a, const Expr *b);
 const Expr *expr_sub(const Expr *a, const Expr *b);
 const Expr *expr_mul(const Expr *a, const Expr *b);

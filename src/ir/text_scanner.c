@@ -9,9 +9,9 @@
 enum {
     LINE_NUMBER_BYTES = 24,
     MAX_NUMBER_LENGTH = 400,
-    /* The algebra recurses over an expression, so these bound the stack. */
+    /* The algebra recurses over an expression, so these bound its stack and time. */
     MAX_NESTING = 64,
-    MAX_FACTORS = 32
+    MAX_FACTORS = 1024
 };
 
 static bool is_digit(int c) {
@@ -201,6 +201,8 @@ static const Expr *scan_named(Scanner *scanner, int depth) {
 static const Expr *scan_factor(Scanner *scanner, int depth) {
     if (depth > MAX_NESTING)
         fail(scanner->ctx, TSM_LIMIT, "an expression nests more than %d deep", MAX_NESTING);
+    if (++scanner->factors > MAX_FACTORS)
+        fail(scanner->ctx, TSM_LIMIT, "an expression has more than %d operands", MAX_FACTORS);
     int c = peek(scanner);
     if (is_digit(c) || (c == '-' && scanner->end - scanner->next > 1 && is_digit(scanner->next[1])))
         return expr_const(scanner->exprs, scan_integer(scanner));
@@ -215,12 +217,10 @@ static const Expr *scan_factor(Scanner *scanner, int depth) {
 
 static const Expr *scan_product(Scanner *scanner, int depth) {
     const Expr *product = scan_factor(scanner, depth);
-    for (int factors = 1;; factors++) {
+    for (;;) {
         int sign = peek(scanner);
         if (sign != '*' && sign != '/' && sign != '%')
             return product;
-        if (factors == MAX_FACTORS)
-            fail(scanner->ctx, TSM_LIMIT, "a product has more than %d factors", MAX_FACTORS);
         scanner->next++;
         const Expr *factor = scan_factor(scanner, depth);
         if (sign != '*' && factor->max <= 0)
@@ -244,5 +244,6 @@ static const Expr *scan_sum(Scanner *scanner, int depth) {
 }
 
 const Expr *scan_expr(Scanner *scanner) {
+    scanner->factors = 0;
     return scan_sum(scanner, 0);
 }

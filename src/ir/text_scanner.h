@@ -11,6 +11,7 @@ typedef struct Scanner {
     Map symbols; /* by name */
     const char *next, *end;
     int open_brackets; /* a line's end inside them is only a space */
+    int factors;       /* in the expression being read */
     const char *path;
     int64_t line;
     char *place; /* "PATH:LINE", which is the context's subject */

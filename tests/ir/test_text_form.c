@@ -157,6 +157,19 @@ static void long_expressions_meet_a_limit(Context *ctx) {
     }
 }
 
+/* Each pool's size mentions the one before several times, so the expression grows exponentially. */
+static void inferred_sizes_meet_a_limit(Context *ctx) {
+    Text text = {.ctx = ctx};
+    text_puts(&text, "symbol n 1..1000\nv0 = input float32[1, 1, n]\n");
+    for (int i = 0; i < 200; i++)
+        text_printf(&text,
+                    "v%d = pool(v%d) kind=max window={kernel=[2] stride=[2] before=[n] after=[n]} "
+                    "rounds_up=true\n",
+                    i + 1, i);
+    text_puts(&text, "y = neg(v200) : bool[]");
+    assert_fails(ctx, parse, text.data, TSM_LIMIT, "too complex");
+}
+
 /* From a block of just the text's size, so that a sanitizer sees any read past it. */
 static void parse_unterminated(Context *ctx, void *data) {
     const Text *text = data;
@@ -217,6 +230,7 @@ int main(void) {
         GUARDED_TEST(large_constants_can_be_left_out),
         GUARDED_TEST(errors_name_their_line),
         GUARDED_TEST(long_expressions_meet_a_limit),
+        GUARDED_TEST(inferred_sizes_meet_a_limit),
         GUARDED_TEST(damaged_text_loads_or_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
