@@ -74,6 +74,11 @@ TSR_INLINE tsr_index tsr_even_piece(tsr_index left, tsr_index most) {
     return left <= most ? left : tsr_ceil_div(left, tsr_ceil_div(left, most));
 }
 
+/* The bytes of so many floats in scratch, padded so that anything can follow them. */
+TSR_INLINE size_t tsr_scratch_floats(tsr_index count) {
+    return (size_t)tsr_ceil_div(count, 16) * 16 * sizeof(float);
+}
+
 /* A negative index counts from the end. One out of range is reported, and reads element 0. */
 TSR_INLINE tsr_index tsr_checked_index(tsr_work *work, int64_t index, tsr_index size) {
     if (index >= -size && index < size)

@@ -9,7 +9,7 @@ typedef struct tsr_queue {
     size_t end;
 } tsr_queue;
 
-typedef struct tsr_job {
+typedef struct tsr_sharing {
     tsr_kernel *kernel;
     void *const *buffers;
     const tsr_index *sizes;
@@ -17,10 +17,10 @@ typedef struct tsr_job {
     size_t scratch_bytes, tasks;
     tsr_grid grid;
     atomic_int bad_index;
-} tsr_job;
+} tsr_sharing;
 
-static tsr_queue *tsr_queue_of(const tsr_job *job, size_t task) {
-    return (tsr_queue *)(job->scratch + (task + 1) * job->scratch_bytes - TSR_QUEUE_BYTES);
+static tsr_queue *tsr_queue_of(const tsr_sharing *sharing, size_t task) {
+    return (tsr_queue *)(sharing->scratch + (task + 1) * sharing->scratch_bytes - TSR_QUEUE_BYTES);
 }
 
 static tsr_box tsr_box_at(const tsr_grid *grid, tsr_index number) {
@@ -39,47 +39,48 @@ static tsr_box tsr_box_at(const tsr_grid *grid, tsr_index number) {
 }
 
 static void tsr_drain_queues(void *closure, size_t task) {
-    tsr_job *job = closure;
-    tsr_work work = {job->buffers, job->sizes, job->scratch + task * job->scratch_bytes, 0};
-    for (size_t turn = 0; turn < job->tasks; turn++) {
-        tsr_queue *queue = tsr_queue_of(job, (task + turn) % job->tasks);
+    tsr_sharing *sharing = closure;
+    tsr_work work = {sharing->buffers, sharing->sizes,
+                     sharing->scratch + task * sharing->scratch_bytes, 0};
+    for (size_t turn = 0; turn < sharing->tasks; turn++) {
+        tsr_queue *queue = tsr_queue_of(sharing, (task + turn) % sharing->tasks);
         while (atomic_load_explicit(&queue->next, memory_order_relaxed) < queue->end) {
             size_t number = atomic_fetch_add_explicit(&queue->next, 1, memory_order_relaxed);
             if (number >= queue->end)
                 break;
-            tsr_box box = tsr_box_at(&job->grid, (tsr_index)number);
-            job->kernel(&work, &box);
+            tsr_box box = tsr_box_at(&sharing->grid, (tsr_index)number);
+            sharing->kernel(&work, &box);
         }
     }
     if (work.bad_index)
-        atomic_store_explicit(&job->bad_index, 1, memory_order_relaxed);
+        atomic_store_explicit(&sharing->bad_index, 1, memory_order_relaxed);
 }
 
 TSR_API void tsr_run_parallel(tsr_frame *frame, tsr_kernel *kernel, void *const *buffers,
                               const tsr_grid *grid) {
     const tsb_call *call = frame->call;
-    tsr_job job = {kernel, buffers, frame->sizes, call->arena, frame->scratch_bytes, frame->threads,
-                   *grid,  0};
+    tsr_sharing sharing = {
+        kernel, buffers, frame->sizes, call->arena, frame->scratch_bytes, frame->threads, *grid, 0};
     size_t boxes = 1;
     for (int axis = 0; axis < TSR_BOX_RANK; axis++) {
-        job.grid.parts[axis] =
+        sharing.grid.parts[axis] =
             tsr_min(grid->parts[axis], tsr_ceil_div(grid->extents[axis], grid->grains[axis]));
-        boxes *= (size_t)job.grid.parts[axis];
+        boxes *= (size_t)sharing.grid.parts[axis];
     }
-    if (call->threads > 0 && call->threads < job.tasks)
-        job.tasks = call->threads;
-    if (boxes < job.tasks)
-        job.tasks = boxes;
-    if (job.tasks <= 1 || !call->parallel_for) {
+    if (call->threads > 0 && call->threads < sharing.tasks)
+        sharing.tasks = call->threads;
+    if (boxes < sharing.tasks)
+        sharing.tasks = boxes;
+    if (sharing.tasks <= 1 || !call->parallel_for) {
         tsr_run(frame, kernel, buffers, grid->extents);
         return;
     }
     tsr_observe(frame);
-    for (size_t task = 0; task < job.tasks; task++) {
-        tsr_queue *queue = tsr_queue_of(&job, task);
-        atomic_init(&queue->next, boxes * task / job.tasks);
-        queue->end = boxes * (task + 1) / job.tasks;
+    for (size_t task = 0; task < sharing.tasks; task++) {
+        tsr_queue *queue = tsr_queue_of(&sharing, task);
+        atomic_init(&queue->next, boxes * task / sharing.tasks);
+        queue->end = boxes * (task + 1) / sharing.tasks;
     }
-    call->parallel_for(call->pool, tsr_drain_queues, &job, job.tasks);
-    frame->bad_index |= atomic_load_explicit(&job.bad_index, memory_order_relaxed);
+    call->parallel_for(call->pool, tsr_drain_queues, &sharing, sharing.tasks);
+    frame->bad_index |= atomic_load_explicit(&sharing.bad_index, memory_order_relaxed);
 }

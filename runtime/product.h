@@ -23,13 +23,14 @@ typedef struct tsr_product {
 
 /* Scratch holds the sums of one block, and then the table. */
 TSR_INLINE size_t tsr_product_scratch(const tsr_product *product) {
-    return (size_t)product->block_rows * ((size_t)product->panels.width * sizeof(float) +
-                                          (size_t)product->segments * sizeof(const float *));
+    return tsr_scratch_floats(product->block_rows * product->panels.width) +
+           (size_t)(product->block_rows * product->segments) * sizeof(const float *);
 }
 
 /* Entry [segment * block_rows + row] points to that segment of that row of the block. */
 TSR_INLINE const float **tsr_product_table(const tsr_product *product, const tsr_work *work) {
-    return (const float **)((float *)work->scratch + product->block_rows * product->panels.width);
+    return (const float **)((char *)work->scratch +
+                            tsr_scratch_floats(product->block_rows * product->panels.width));
 }
 
 /* How many of the rows that are left make the next block. The last two share evenly. */

@@ -68,7 +68,7 @@ TSR_INLINE float tsr_float_from_bits(uint32_t bits) {
     return x;
 }
 
-TSR_INLINE uint32_t tsr_float_bits(float x) {
+TSR_INLINE uint32_t tsr_float_to_bits(float x) {
     uint32_t bits;
     memcpy(&bits, &x, sizeof bits);
     return bits;
@@ -77,7 +77,7 @@ TSR_INLINE uint32_t tsr_float_bits(float x) {
 /* Rounds to odd, which keeps a second rounding to a short float exact. */
 TSR_INLINE uint32_t tsr_sticky_bits(double x) {
     float near = (float)x;
-    uint32_t bits = tsr_float_bits(near);
+    uint32_t bits = tsr_float_to_bits(near);
     return near == x || isnan(x) ? bits : (bits - (fabsf(near) > fabs(x))) | 1;
 }
 

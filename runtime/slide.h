@@ -28,7 +28,7 @@ typedef struct tsr_line {
 } tsr_line;
 
 TSR_INLINE size_t tsr_slide_block_bytes(const tsr_slide *slide) {
-    return (size_t)((slide->block_rows + TSR_STRIP) * slide->block_columns) * sizeof(float);
+    return tsr_scratch_floats((slide->block_rows + TSR_STRIP) * slide->block_columns);
 }
 
 /* Scratch holds one block, and then the rows of one window. */
