@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn, Protocol, Self, runtime_checkable
+from typing import Any, NoReturn, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from ._errors import InvalidError, UnsupportedError
 from ._ports import Port, make_port, prepare
 
 
-@runtime_checkable
 class ModelProto(Protocol):
     """What identifies an onnx.ModelProto, without importing onnx."""
 
@@ -126,12 +125,13 @@ def load(
 def _content(model: object) -> bytes:
     if isinstance(model, bytes | bytearray | memoryview):
         return bytes(model)
-    if not isinstance(model, ModelProto):
+    # Not a runtime protocol: from Python 3.12 those cannot see the fields of a protobuf message.
+    if not (hasattr(model, "graph") and hasattr(model, "SerializeToString")):
         raise InvalidError(
             f"model must be a path, bytes or an onnx.ModelProto, not {type(model).__name__}"
         )
     try:
-        return model.SerializeToString()
+        return bytes(model.SerializeToString())
     except Exception as error:  # Each back end of protobuf raises its own kind.
         raise InvalidError(
             f"the ModelProto cannot be serialised ({error}); if it is over 2 GB, save it with "
