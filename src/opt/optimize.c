@@ -1,12 +1,14 @@
 /* The table of rules, and the worklist that applies them.
  *
- * It ends because each rewrite lowers one of these, and raises none that is listed before it:
- *   1. the run-time powers and gathers; then the divisions; then all other ops that compute;
- *   2. the same among the ops on constants alone;
- *   3. the elements that maps compute, and the elements of small constants;
- *   4. the operands of maps, reductions, slices, pads and concats that a transpose has yet to pass
- *      on its way to an output, and likewise the views that a broadcast has yet to pass;
- *   5. the transposes; then the nodes.
+ * It ends because each rewrite lowers one of these counts, and raises none listed before it. The
+ * first four are of the work left for run time, along every path from an input to an output.
+ *   1. Powers and gathers; then divisions; then the other ops that are no views.
+ *   2. The elements that maps compute.
+ *   3. Transposes, and then the ops that each has yet to sink past. One that sinks may put a new
+ *      one before a broadcast, so those with fewer broadcasts after them come first.
+ *   4. The views that follow a broadcast; then all views.
+ *   5. The same counts for the ops on constants, but for broadcasts, which are never folded.
+ *   6. The elements of constants; then the nodes.
  * A new rule must keep this true. */
 #include "opt/optimize.h"
 
@@ -72,7 +74,7 @@ typedef struct Optimizer {
 
 static void schedule(Optimizer *optimizer, Node *node) {
     Context *ctx = optimizer->graph->ctx;
-    while (optimizer->is_pending.count <= node->id)
+    while (!optimizer->is_pending.at || optimizer->is_pending.count <= node->id)
         VEC_PUSH(ctx, optimizer->is_pending, false);
     if (!optimizer->is_pending.at[node->id])
         VEC_PUSH(ctx, optimizer->pending, node);
