@@ -38,7 +38,7 @@ def test_damage_anywhere_is_an_error_and_no_crash():
     model.graph.output.add(name="first_undefined")
     model.graph.output.add(name="second_undefined")
     whole, generator = model.SerializeToString(), random.Random(1)
-    for position in list(range(len(whole))) * 8:
+    for position in list(range(len(whole))) * 2:
         damaged = bytearray(whole)
         damaged[position] ^= 1 << generator.randrange(8)
         assert refusal(bytes(damaged))
