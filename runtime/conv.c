@@ -4,13 +4,16 @@
 
 static void tsr_point_at_taps(const float **entries, const tsr_axis *axis, const tsr_span *span,
                               const float *row, tsr_index tap, const float *zeros) {
-    const size_t size = row ? (size_t)axis->size : 0;
-    const tsr_index stride = axis->stride;
-    const tsr_index step = axis->step;
-    const tsr_index count = span->count;
-    tsr_index x = tsr_position(axis, span->x, tap);
-    for (tsr_index i = 0; i < count; i++, x += stride)
-        entries[i] = (size_t)x < size ? row + x * step : zeros;
+    const tsr_index first = tsr_position(axis, span->x, tap);
+    const tsr_index step = axis->stride * axis->step;
+    tsr_index begin = 0;
+    tsr_index end = span->count;
+    while (begin < end && (!row || first + begin * axis->stride < 0))
+        entries[begin++] = zeros;
+    while (begin < end && first + (end - 1) * axis->stride >= axis->size)
+        entries[--end] = zeros;
+    for (tsr_index offset = first * axis->step + begin * step; begin < end; offset += step)
+        entries[begin++] = row + offset;
 }
 
 /* Fills a span's entries for every segment. */

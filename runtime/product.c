@@ -35,7 +35,7 @@ static void tsr_sweep(const tsr_task *task, const tsr_tiling *tiling, tsr_tile t
         const tsr_index rows = tiling->short_rows + is_tall;
         (is_tall ? tiling->tall_tile : tiling->short_tile)(&tile);
         tile.table += rows;
-        tile.sums += rows * tile.sums_stride;
+        tile.sums += rows * block.stride;
         block.row_end += rows;
         tsr_index ready = (block.row_end - block.row_begin) * tiling->vectors;
         if (!is_last || (ready < TSR_EPILOGUE_VECTORS && i + 1 < tiling->count))
@@ -57,10 +57,8 @@ static void tsr_product_panel(const tsr_product *product, const tsr_task *task,
     /* The tiles share the fetching of what follows this stretch: the next one, the next panel, or
      * the next layer's weights. */
     const uintptr_t row_bytes = (uintptr_t)depth_step * sizeof(float);
-    tsr_tile tile = {.table_stride = product->block_rows,
-                     .depth_step = depth_step,
-                     .sums = task->work->scratch,
-                     .sums_stride = product->panels.width};
+    tsr_tile tile = {
+        .table_stride = product->block_rows, .depth_step = depth_step, .sums = task->work->scratch};
     if (depth_step == product->panels.width)
         tile.prefetch_step = (uintptr_t)tsr_ceil_div((tsr_index)row_bytes, tiling->count);
     for (tsr_index segment = 0; segment < product->segments; segment += tile.segments) {
@@ -82,13 +80,14 @@ TSR_API void tsr_product_block(const tsr_product *product, const tsr_task *task,
                                tsr_index first_row, tsr_index rows) {
     const tsr_box *box = task->box;
     const tsr_panels *panels = &product->panels;
-    tsr_block block = {.stride = panels->width, .batch = task->batch, .row_begin = first_row};
+    tsr_block block = {.batch = task->batch, .row_begin = first_row};
     tsr_tiling tiling = {0};
     tsr_index panel = box->begin[TSR_COLUMNS] / panels->width;
     for (; panel * panels->width < box->end[TSR_COLUMNS]; panel++) {
         block.column_begin = panel * panels->width;
         block.column_end = tsr_min(block.column_begin + panels->width, box->end[TSR_COLUMNS]);
         tsr_index vectors = tsr_ceil_div(block.column_end - block.column_begin, TSR_LANES);
+        block.stride = vectors * TSR_LANES;
         if (vectors != tiling.vectors)
             tiling = tsr_tiling_of(rows, vectors);
         tsr_product_panel(product, task, &tiling, panels->data + panel * panels->panel_step,

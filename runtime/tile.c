@@ -37,15 +37,13 @@ TSR_INLINE void tsr_tile_of(tsr_tile *tile, const int rows, const int vectors) {
         return; /* never chosen, so it takes no code */
     vf sums[TSR_MAX_TILE_ROWS][TSR_TILE_VECTORS];
     float *const out = tile->sums;
-    const tsr_index stride = tile->sums_stride;
     TSR_UNROLL
     for (int i = 0; i < rows * vectors; i++)
         sums[i / vectors][i % vectors] = vf_splat(0);
     if (tile->resumes) {
         TSR_UNROLL
         for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] =
-                vf_load(out + i / vectors * stride + i % vectors * TSR_LANES);
+            sums[i / vectors][i % vectors] = vf_load(out + i * TSR_LANES);
     }
     tsr_index panel_offset = 0;
     uintptr_t prefetch = tile->prefetch;
@@ -67,8 +65,7 @@ TSR_INLINE void tsr_tile_of(tsr_tile *tile, const int rows, const int vectors) {
     tile->prefetch = prefetch;
     TSR_UNROLL
     for (int i = 0; i < rows * vectors; i++)
-        vf_store(out + i / vectors * stride + i % vectors * TSR_LANES,
-                 sums[i / vectors][i % vectors]);
+        vf_store(out + i * TSR_LANES, sums[i / vectors][i % vectors]);
 }
 
 /* clang-format off */

@@ -1,8 +1,10 @@
 /* The register tiles under every matmul and convolution.
  *
- * A tile of R rows and V vectors computes, for r < R and c < V * TSR_LANES,
- *     sums[r * sums_stride + c] += table[s * table_stride + r][offset + k] * panel[d * depth_step +
- * c] over s < segments and k < length, in that order, where d = s * length + k. It starts from zero
+ * A tile of R rows and C = V * TSR_LANES columns computes, in `sums`, which is R by C,
+ *
+ *     sums[r][c] += table[s * table_stride + r][offset + k] * panel[d * depth_step + c]
+ *
+ * over s < segments and k < length, in that order, where d = s * length + k. It starts from zero
  * unless `resumes` is set. It reads nothing else, and `length` and `segments` are at least 1. */
 #ifndef TSR_TILE_H
 #define TSR_TILE_H
@@ -15,7 +17,6 @@ typedef struct tsr_tile {
     const float *panel;
     tsr_index depth_step;
     float *sums;
-    tsr_index sums_stride;
     int resumes;
     /* An address to fetch toward the cache, which advances at each step of depth. */
     uintptr_t prefetch, prefetch_step;

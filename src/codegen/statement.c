@@ -77,6 +77,8 @@ static const char *declare_lanes(const Body *body, DType dtype, int number, int 
 }
 
 static void write_for_each_lane(const Body *body, const char *to, const char *from) {
+    if (!body->lanes_in_use)
+        write_line(body->writer, "TSR_UNROLL");
     write_line(body->writer, "for (tsr_index lane = 0; lane < %s; lane++)", lane_count(body));
     write_line(body->writer, "    %s = %s;", to, from);
 }

@@ -44,28 +44,16 @@ const Expr *index_stride(const Expr *offset, const Shape *variables, int axis) {
     return stride;
 }
 
-/* Ends the shortest runs of axes, from the given starts, that have as many elements. */
-static void match_runs(ExprPool *exprs, const Shape *from, const Shape *to, const int starts[2],
-                       int ends[2]) {
-    for (ends[0] = starts[0] + 1; ends[0] <= from->rank; ends[0]++) {
-        const Expr *elements = shape_product(exprs, from, starts[0], ends[0]);
-        for (ends[1] = starts[1]; ends[1] <= to->rank; ends[1]++)
-            if (shape_product(exprs, to, starts[1], ends[1]) == elements)
-                return;
-    }
-    ends[0] = from->rank;
-    ends[1] = to->rank;
-}
-
 /* Only the axes that the reshape mixes meet in one expression. */
 static Shape reshape_index(ExprPool *exprs, const Shape *index, const Shape *from,
                            const Shape *to) {
     Shape result = {0};
-    for (int starts[2] = {0, 0}, ends[2]; starts[1] < to->rank;
-         starts[0] = ends[0], starts[1] = ends[1]) {
-        match_runs(exprs, from, to, starts, ends);
-        index_unflatten(&result, flatten_axes(exprs, index, from, starts[0], ends[0]), to,
-                        starts[1], ends[1]);
+    for (int from_axis = 0, to_axis = 0; to_axis < to->rank;) {
+        int from_begin = from_axis;
+        int to_begin = to_axis;
+        shapes_match_runs(exprs, from, to, &from_axis, &to_axis);
+        index_unflatten(&result, flatten_axes(exprs, index, from, from_begin, from_axis), to,
+                        to_begin, to_axis);
     }
     return result;
 }

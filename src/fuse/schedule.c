@@ -8,7 +8,9 @@
 enum {
     CYCLES_WORTH_A_THREAD = 8000,
     CYCLES_WORTH_A_BOX = 30000,
+    CYCLES_TO_START_A_ROW = 8,
     MOST_BOXES_PER_THREAD = 4,
+    ELEMENTS_IN_A_LINE = 16,
     SHORT_AXIS = 8 /* is never cut, so that its loop has constant bounds */
 };
 
@@ -43,34 +45,57 @@ static double statement_cost(const Statement *statement) {
     return statement->kind == STATEMENT_CONSTANT ? 0 : statement->kind == STATEMENT_REDUCE ? 3 : 1;
 }
 
-/* The cost for each element with vectors along `axis`, or with none if that is NULL. */
-static double element_cost(Context *ctx, const Nest *nest, const Expr *axis, int lanes) {
-    const bool *varies = axis ? nest_dependence(ctx, nest, axis) : NULL;
+/* Whether a scalar loop over the nest's last axis meets a new cache line at every access. */
+static bool leaps(const Nest *nest, const Statement *access) {
+    const ExprList *axes = nest->reduce_axes.count ? &nest->reduce_axes : &nest->axes;
+    if (axes->count == 0 || VEC_LAST(*axes)->limit->max <= SHORT_AXIS)
+        return false;
+    const Expr *stride = expr_stride(access->index, VEC_LAST(*axes));
+    return stride && stride->max >= ELEMENTS_IN_A_LINE;
+}
+
+static double scalar_cost(const Nest *nest) {
+    double cost = 0;
+    for (int i = 0; i < nest->statements.count; i++) {
+        const Statement *statement = &nest->statements.at[i];
+        cost += touches_memory(statement) && leaps(nest, statement) ? 3 : statement_cost(statement);
+    }
+    return cost;
+}
+
+static bool is_scattered(const Statement *statement, const Expr *axis, int lanes) {
+    return touches_memory(statement) &&
+           index_access(statement->index, axis, lanes) == ACCESS_SCATTERED;
+}
+
+/* The cost for each element, with vectors along `axis`. */
+static double vector_cost(Context *ctx, const Nest *nest, const Expr *axis, int lanes) {
     bool is_reduced = nest->reduce_axes.count > 0 && axis == VEC_LAST(nest->reduce_axes);
-    if (axis && !is_vectorizable(nest, varies, is_reduced))
+    if (!is_vectorizable(nest, nest_dependence(ctx, nest, axis), is_reduced))
         return INFINITY;
-    double extent = axis ? (double)axis->limit->max : 1;
-    double vectors = axis ? ceil(extent / lanes) : 1;
+    double extent = (double)axis->limit->max;
+    double vectors = ceil(extent / lanes);
     double cost = is_reduced ? 12 : 0; /* joining the lanes */
     for (int i = 0; i < nest->statements.count; i++) {
         const Statement *statement = &nest->statements.at[i];
-        bool by_lane = axis && varies[i] && touches_memory(statement) &&
-                       index_access(statement->index, axis, lanes) == ACCESS_SCATTERED;
-        cost += by_lane ? 2 * extent + 8 * vectors : statement_cost(statement) * vectors;
+        if (is_scattered(statement, axis, lanes))
+            cost += (statement->kind == STATEMENT_STORE ? 3 : 2) * extent + 8 * vectors;
+        else
+            cost += statement_cost(statement) * vectors;
     }
     return cost / extent;
 }
 
 static double choose_vector_axis(Context *ctx, Kernel *kernel, int lanes) {
     const Nest *nest = &kernel->nest;
-    double best = element_cost(ctx, nest, NULL, lanes);
+    double best = scalar_cost(nest);
     /* A tile's elements lie side by side only along its columns. */
     int first = kernel->routine ? TSR_COLUMNS : 0;
     int count = nest->axes.count + (nest->reduce_axes.count > 0);
     for (int i = first; i < count && lanes > 1; i++) {
         const Expr *axis = i < nest->axes.count ? nest->axes.at[i] : VEC_LAST(nest->reduce_axes);
-        double cost = element_cost(ctx, nest, axis, lanes);
-        if (cost < best) {
+        double cost = vector_cost(ctx, nest, axis, lanes);
+        if (cost <= best) { /* on a tie, vector maths beats libm */
             best = cost;
             kernel->schedule.vector_axis = axis;
         }
@@ -78,29 +103,25 @@ static double choose_vector_axis(Context *ctx, Kernel *kernel, int lanes) {
     return best;
 }
 
-static bool is_linear_in(const Nest *nest, const Expr *variable) {
-    for (int i = 0; i < nest->statements.count; i++)
-        if (nest->statements.at[i].index && !expr_stride(nest->statements.at[i].index, variable))
-            return false;
-    return true;
-}
-
-/* The axis that runs innermost: the vectors' own, or a narrow block's rows, since what depends
- * only on the column is then loaded once. */
-static const Expr *innermost_axis(const Kernel *kernel, const Target *target) {
+/* The axis that runs innermost: the vectors' own, unless some are gathered from many cache lines.
+ * Then it is the one that walks along those lines. */
+static const Expr *innermost_axis(const Kernel *kernel, int lanes) {
     const Nest *nest = &kernel->nest;
     const Expr *vector_axis = kernel->schedule.vector_axis;
-    if (!kernel->routine)
-        return vector_axis;
-    bool is_narrow = kernel->grains[TSR_COLUMNS] <= 8 * target->lanes;
-    return vector_axis && is_narrow && is_linear_in(nest, nest->axes.at[TSR_ROWS])
-               ? nest->axes.at[TSR_ROWS]
-               : nest->axes.at[TSR_COLUMNS];
+    for (int i = 0; vector_axis && !kernel->routine && i < nest->statements.count; i++) {
+        const Statement *statement = &nest->statements.at[i];
+        if (!is_scattered(statement, vector_axis, lanes))
+            continue;
+        for (int axis = 0; axis < nest->axes.count; axis++)
+            if (index_access(statement->index, nest->axes.at[axis], lanes) == ACCESS_NEXT)
+                return nest->axes.at[axis];
+    }
+    return vector_axis;
 }
 
 static void order_loops(Context *ctx, Kernel *kernel, const Target *target) {
     const ExprList *axes = &kernel->nest.axes;
-    const Expr *innermost = innermost_axis(kernel, target);
+    const Expr *innermost = innermost_axis(kernel, target->lanes);
     for (int last = 0; last <= 1; last++)
         for (int i = 0; i < axes->count; i++)
             if ((axes->at[i] == innermost) == last)
@@ -157,6 +178,8 @@ void schedule_step(Step *step, const Program *program) {
     }
     double cycles = elements * choose_vector_axis(program->ctx, kernel, lanes) +
                     kernel->flops / (2 * lanes) + step->bytes / 32;
+    if (kernel->routine)
+        cycles += elements / (double)nest->axes.at[TSR_COLUMNS]->limit->max * CYCLES_TO_START_A_ROW;
     order_loops(program->ctx, kernel, program->target);
     choose_parts(step, program, cycles);
     if (!kernel->routine)

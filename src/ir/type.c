@@ -45,6 +45,22 @@ const Expr *shape_product(ExprPool *pool, const Shape *shape, int begin, int end
     return product;
 }
 
+void shapes_match_runs(ExprPool *pool, const Shape *from, const Shape *to, int *from_axis,
+                       int *to_axis) {
+    for (int from_end = *from_axis + 1; from_end <= from->rank; from_end++) {
+        const Expr *elements = shape_product(pool, from, *from_axis, from_end);
+        for (int to_end = *to_axis; to_end <= to->rank; to_end++) {
+            if (shape_product(pool, to, *to_axis, to_end) == elements) {
+                *from_axis = from_end;
+                *to_axis = to_end;
+                return;
+            }
+        }
+    }
+    *from_axis = from->rank;
+    *to_axis = to->rank;
+}
+
 static int64_t saturating_mul(int64_t a, int64_t b) {
     int64_t product;
     return __builtin_mul_overflow(a, b, &product) ? INT64_MAX : product;

@@ -43,6 +43,11 @@ bool shape_is_static(const Shape *shape);
 Ints shape_bounds(const Shape *shape);
 /* The product of the axes from `begin` to before `end`. */
 const Expr *shape_product(ExprPool *pool, const Shape *shape, int begin, int end);
+/* For two shapes of as many elements: advances each position past the shortest run of axes, of at
+ * least one in `from`, such that the runs have as many elements. With none, both reach their end.
+ */
+void shapes_match_runs(ExprPool *pool, const Shape *from, const Shape *to, int *from_axis,
+                       int *to_axis);
 /* The most elements that a tensor of this shape has. It saturates. */
 int64_t shape_max_elements(const Shape *shape);
 /* "[1, 3, n]" */

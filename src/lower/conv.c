@@ -58,7 +58,9 @@ static Value *pad_width(Value *pixels, Window *window) {
     before.dims[width + 1] = window->before[width];
     after.dims[width + 1] = window->after[width];
     window->before[width] = window->after[width] = zero;
-    return build_pad(pixels, build_number(graph, DTYPE_F32, 0), &before, &after);
+    /* The copy keeps a transpose in front of the pad, where the two are one kernel. */
+    return build_pad(build_unary(FN_COPY, pixels), build_number(graph, DTYPE_F32, 0), &before,
+                     &after);
 }
 
 static Value *dense(const Node *node, Value *pixels, const Target *target) {

@@ -37,10 +37,8 @@ Value *pack_matmul(Node *node, const Target *target) {
     Value *b = node->inputs[1];
     const Expr *columns = value_dim(b, -1);
     Value *panels = pack_panels(b, panel_width(columns, target));
-    /* Tiles can read panels in place, but the strided rows of a large matrix crowd the cache. */
-    int64_t matrix_bytes = value_dim(b, -2)->max * columns->max * (int64_t)sizeof(float);
-    if (!b->is_constant && matrix_bytes > target->l2_bytes / 4 &&
-        value_dim(a, -2)->max >= ROWS_THAT_REPAY_A_COPY)
+    /* Tiles can read panels in place, but strided rows crowd a few sets of the cache. */
+    if (!b->is_constant && value_dim(a, -2)->max >= ROWS_THAT_REPAY_A_COPY)
         panels = build_unary(FN_COPY, panels);
     return build_node(node->graph, OP_PACKED_MATMUL, (Value *[]){a, panels}, 2,
                       &(Attrs){.columns = columns});

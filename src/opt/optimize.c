@@ -56,11 +56,8 @@ static const Rule rules[] = {
     RULE(scale_into_conv, ON(MAP)),
     RULE(scale_into_matmul, ON(MAP)),
     RULE(recognize_layer_norm, ON(MAP)),
-    RULE(sink_transpose_through_map, ON(MAP), PHASE_LAYOUT),
-    RULE(sink_transpose_through_reduce, ON(REDUCE), PHASE_LAYOUT),
-    RULE(sink_transpose_through_slice, ON(SLICE), PHASE_LAYOUT),
-    RULE(sink_transpose_through_pad, ON(PAD), PHASE_LAYOUT),
-    RULE(sink_transpose_through_concat, ON(CONCAT), PHASE_LAYOUT),
+    RULE(sink_transpose, ON(MAP) | ON(REDUCE) | ON(SLICE) | ON(PAD) | ON(CONCAT) | ON(RESHAPE),
+         PHASE_LAYOUT),
     RULE(cancel_transposes_around_map, ON(TRANSPOSE), PHASE_LAYOUT),
 };
 

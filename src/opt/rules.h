@@ -15,8 +15,7 @@ Rewrite merge_broadcasts, view_of_splat, transpose_before_broadcast, reshape_bef
 Rewrite drop_neutral_operand, drop_idle_cast, expand_power, divide_by_power_of_two;
 Rewrite pad_into_conv, shift_into_conv, scale_into_conv, scale_into_matmul;
 Rewrite recognize_layer_norm;
-Rewrite sink_transpose_through_map, sink_transpose_through_reduce, sink_transpose_through_slice,
-    sink_transpose_through_pad, sink_transpose_through_concat, cancel_transposes_around_map;
+Rewrite sink_transpose, cancel_transposes_around_map;
 
 /* The operand of the value's node if that is an `op`, or else NULL. */
 static inline Value *operand_of(const Value *value, Op op) {
