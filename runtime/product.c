@@ -3,48 +3,55 @@
 #include "tile.h"
 #include "vector.h"
 
-/* The least that an epilogue is given at a time, so that its call pays. */
-#define TSR_EPILOGUE_VECTORS 20
+/* About how much an epilogue is given at a time: enough that its call pays. */
+#define TSR_EPILOGUE_VECTORS 96
+
+/* Tiles of one height, and how many of them run between two calls of the epilogue. */
+typedef struct tsr_tile_run {
+    tsr_tile_function *function;
+    tsr_index rows, count, at_a_time;
+} tsr_tile_run;
 
 /* How a block's rows are cut into tiles: as evenly as they can be, since short tiles are slow. */
 typedef struct tsr_tiling {
-    tsr_index vectors, count, short_rows, tall_count;
-    tsr_tile_function *short_tile, *tall_tile;
+    tsr_index vectors, count;
+    tsr_tile_run runs[2];
 } tsr_tiling;
+
+static tsr_tile_run tsr_run_of(tsr_index rows, tsr_index vectors, tsr_index count) {
+    if (count == 0)
+        return (tsr_tile_run){NULL, 0, 0, 0};
+    return (tsr_tile_run){tsr_tile_for(rows, vectors), rows, count,
+                          tsr_ceil_div(TSR_EPILOGUE_VECTORS, rows * vectors)};
+}
 
 static tsr_tiling tsr_tiling_of(tsr_index rows, tsr_index vectors) {
     tsr_index count = tsr_ceil_div(rows, tsr_tile_rows(vectors));
     return (tsr_tiling){vectors,
                         count,
-                        rows / count,
-                        rows % count,
-                        tsr_tile_for(rows / count, vectors),
-                        tsr_tile_for(tsr_ceil_div(rows, count), vectors)};
+                        {tsr_run_of(rows / count + 1, vectors, rows % count),
+                         tsr_run_of(rows / count, vectors, count - rows % count)}};
 }
 
 /* Runs every tile of a block over one stretch of depth. After the last stretch, the sums go to the
  * epilogue while they are still in the nearest cache. */
 static void tsr_sweep(const tsr_task *task, const tsr_tiling *tiling, tsr_tile tile,
                       tsr_block block, int is_last) {
-    float *const sums = tile.sums;
-    const int keeps_sums = tile.resumes || !is_last;
-    block.data = sums;
     block.row_end = block.row_begin;
-    for (tsr_index i = 0; i < tiling->count; i++) {
-        const int is_tall = i < tiling->tall_count;
-        const tsr_index rows = tiling->short_rows + is_tall;
-        (is_tall ? tiling->tall_tile : tiling->short_tile)(&tile);
-        tile.table += rows;
-        tile.sums += rows * block.stride;
-        block.row_end += rows;
-        tsr_index ready = (block.row_end - block.row_begin) * tiling->vectors;
-        if (!is_last || (ready < TSR_EPILOGUE_VECTORS && i + 1 < tiling->count))
-            continue;
-        task->epilogue(task->work, &block);
-        if (!keeps_sums)
-            tile.sums = sums;
-        block.data = tile.sums;
-        block.row_begin = block.row_end;
+    for (const tsr_tile_run *run = tiling->runs; run < tiling->runs + 2; run++) {
+        for (tsr_index done = 0; done < run->count; done += run->at_a_time) {
+            const tsr_index count = tsr_min(run->at_a_time, run->count - done);
+            float *const sums = tile.sums;
+            run->function(&tile, count);
+            if (!is_last)
+                continue;
+            block.data = sums;
+            block.row_begin = block.row_end;
+            block.row_end += count * run->rows;
+            task->epilogue(task->work, &block);
+            if (!tile.resumes)
+                tile.sums = sums;
+        }
     }
 }
 

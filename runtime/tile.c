@@ -32,47 +32,52 @@ TSR_INLINE void tsr_tile_step(vf sums[][TSR_TILE_VECTORS], const float *const *r
     }
 }
 
-TSR_INLINE void tsr_tile_of(tsr_tile *tile, const int rows, const int vectors) {
-    if (vectors > TSR_TILE_VECTORS || rows > tsr_rows_beside(vectors))
-        return; /* never chosen, so it takes no code */
-    vf sums[TSR_MAX_TILE_ROWS][TSR_TILE_VECTORS];
+TSR_INLINE void tsr_one_tile(tsr_tile *tile, const int rows, const int vectors) {
     float *const out = tile->sums;
+    vf sums[TSR_MAX_TILE_ROWS][TSR_TILE_VECTORS];
     TSR_UNROLL
     for (int i = 0; i < rows * vectors; i++)
-        sums[i / vectors][i % vectors] = vf_splat(0);
-    if (tile->resumes) {
-        TSR_UNROLL
-        for (int i = 0; i < rows * vectors; i++)
-            sums[i / vectors][i % vectors] = vf_load(out + i * TSR_LANES);
-    }
+        sums[i / vectors][i % vectors] = tile->resumes ? vf_load(out + i * TSR_LANES) : vf_splat(0);
     tsr_index panel_offset = 0;
-    uintptr_t prefetch = tile->prefetch;
     tsr_index segment = 0;
     do {
         const float *row_ends[TSR_MAX_TILE_ROWS];
         TSR_UNROLL
         for (int r = 0; r < rows; r++)
             row_ends[r] =
-                tile->table[segment * tile->table_stride + r] + tile->offset + tile->length;
+                tile->table[segment * tile->table_stride + r] + (tile->offset + tile->length);
         tsr_index k = -tile->length; /* counts up to zero, which saves a comparison */
         do {
-            TSR_PREFETCH(prefetch);
-            prefetch += tile->prefetch_step;
+            if (vectors > 1) { /* the narrowest tile has no load to spare */
+                TSR_PREFETCH(tile->prefetch);
+                tile->prefetch += tile->prefetch_step;
+            }
             tsr_tile_step(sums, row_ends, k, tile->panel + panel_offset, rows, vectors);
             panel_offset += tile->depth_step;
         } while (++k);
     } while (++segment < tile->segments);
-    tile->prefetch = prefetch;
     TSR_UNROLL
     for (int i = 0; i < rows * vectors; i++)
         vf_store(out + i * TSR_LANES, sums[i / vectors][i % vectors]);
+}
+
+TSR_INLINE void tsr_tiles_of(tsr_tile *shared, tsr_index count, const int rows, const int vectors) {
+    if (vectors > TSR_TILE_VECTORS || rows > tsr_rows_beside(vectors))
+        return;              /* never chosen, so it takes no code */
+    tsr_tile tile = *shared; /* a copy, which no vector store can alias */
+    for (; count > 0; count--, tile.table += rows, tile.sums += rows * vectors * TSR_LANES)
+        tsr_one_tile(&tile, rows, vectors);
+    shared->table = tile.table;
+    shared->sums = tile.sums;
+    shared->prefetch = tile.prefetch;
 }
 
 /* clang-format off */
 #define TSR_EACH_TILE_OF(X, v) X(1, v) X(2, v) X(3, v) X(4, v) X(5, v) X(6, v) X(7, v) X(8, v)
 #define TSR_EACH_TILE(X) \
     TSR_EACH_TILE_OF(X, 1) TSR_EACH_TILE_OF(X, 2) TSR_EACH_TILE_OF(X, 3) TSR_EACH_TILE_OF(X, 4)
-#define TSR_DEFINE_TILE(r, v) static void tsr_tile_##r##x##v(tsr_tile *t) { tsr_tile_of(t, r, v); }
+#define TSR_DEFINE_TILE(r, v) \
+    static void tsr_tile_##r##x##v(tsr_tile *t, tsr_index count) { tsr_tiles_of(t, count, r, v); }
 #define TSR_NAME_TILE(r, v) tsr_tile_##r##x##v,
 /* clang-format on */
 

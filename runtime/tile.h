@@ -22,7 +22,8 @@ typedef struct tsr_tile {
     uintptr_t prefetch, prefetch_step;
 } tsr_tile;
 
-typedef void tsr_tile_function(tsr_tile *tile);
+/* Computes `count` tiles, one below the other, and moves the table and the sums past them. */
+typedef void tsr_tile_function(tsr_tile *tile, tsr_index count);
 
 /* The most rows that fit in the registers beside this many vectors. */
 TSR_API tsr_index tsr_tile_rows(tsr_index vectors);

@@ -10,7 +10,7 @@ enum {
     FLOAT_BYTES = sizeof(float),
     /* Multiples of every tile's height. Short blocks write their results close together; tall ones
      * read large weights fewer times. */
-    SHORT_BLOCK_ROWS = 48,
+    SHORT_BLOCK_ROWS = 96,
     TALL_BLOCK_ROWS = 264
 };
 

@@ -79,7 +79,8 @@ static Value *dense(const Node *node, Value *pixels, const Target *target) {
 Value *lower_conv(const Node *node, Value *pixels, const Target *target) {
     int64_t groups = node->attrs.conv.groups;
     Value *sums;
-    if (groups > 1 && expr_is(value_dim(pixels, -1), groups))
+    if (expr_is(value_dim(pixels, -1), groups) &&
+        (groups > 1 || expr_is(value_dim(node->inputs[1], 0), 1)))
         sums = depthwise(node, pixels, target);
     else if (groups == 1 && is_pointwise(&node->attrs.conv.window))
         sums = build_matmul(pixels, filter_matrix(node->inputs[1]));
