@@ -17,6 +17,11 @@ static const char *const system_headers[] = {
     "float",  "immintrin", "inttypes", "limits",    "locale",  "math",   "pthread", "sched",
     "signal", "stdalign",  "stdarg",   "stdatomic", "stdbool", "stddef", "stdint",  "stdio",
     "stdlib", "string",    "strings",  "time",      "unistd",  "wchar"};
+/* libNAME.so would hide one of these from a program that has the bundle on its library path. */
+static const char *const system_libraries[] = {"c", "dl", "gcc", "gcc_s", "m", "rt", "tensmith"};
+/* The C library has a NAME_open or a NAME_run of its own. */
+static const char *const system_prefixes[] = {"fts",   "fts64", "iconv", "mq",
+                                              "pidfd", "sem",   "shm",   "svc"};
 static const char *const cmake_targets[] = {"all",     "clean",      "edit_cache",   "help",
                                             "install", "preinstall", "rebuild_cache"};
 
@@ -38,6 +43,10 @@ static const char *objection(const char *name) {
             return "the prefixes tsr, tsb and tsm are reserved";
     if (is_among(name, system_headers, COUNT_OF(system_headers)))
         return "it is reserved for a header of the C library";
+    if (is_among(name, system_libraries, COUNT_OF(system_libraries)))
+        return "it is reserved for a library that programs link";
+    if (is_among(name, system_prefixes, COUNT_OF(system_prefixes)))
+        return "it is reserved for functions of the C library";
     if (is_among(name, cmake_targets, COUNT_OF(cmake_targets)))
         return "it is reserved for a target of CMake";
     return NULL;

@@ -31,25 +31,25 @@ TARGET_FLAGS = {
 BOTH = """
 #include <stdio.h>
 
-#include "m.h"
+#include "other.h"
 #include "model.h"
 
-static float x[MODEL_INPUT0_ELEMENTS], y[MODEL_OUTPUT0_ELEMENTS + M_OUTPUT0_ELEMENTS];
+static float x[MODEL_INPUT0_ELEMENTS], y[MODEL_OUTPUT0_ELEMENTS + OTHER_OUTPUT0_ELEMENTS];
 
 int main(int argc, char **argv) {
     model_session *first;
-    m_session *second;
+    other_session *second;
     FILE *in = argc == 5 ? fopen(argv[3], "rb") : NULL, *out = in ? fopen(argv[4], "wb") : NULL;
     if (!out || fread(x, sizeof x, 1, in) != 1)
         return 2;
     if (model_open(&first, argv[2], 0) != TSB_WRONG_WEIGHTS || first)
         return 3;
-    if (model_open(&first, argv[1], 0) || m_open(&second, argv[2], 0))
+    if (model_open(&first, argv[1], 0) || other_open(&second, argv[2], 0))
         return 4;
-    if (model_infer(first, x, y) || m_infer(second, x, y + MODEL_OUTPUT0_ELEMENTS))
+    if (model_infer(first, x, y) || other_infer(second, x, y + MODEL_OUTPUT0_ELEMENTS))
         return 5;
     model_close(first);
-    m_close(second);
+    other_close(second);
     return fwrite(y, sizeof y, 1, out) != 1 || fclose(out) != 0;
 }
 """
@@ -57,16 +57,16 @@ int main(int argc, char **argv) {
 
 @pytest.fixture(scope="module")
 def folder(command, tmp_path_factory):
-    """Two bundles of one network: model has three threads, and m one thread and other weights."""
+    """Two bundles of a network: model has three threads; other has one, and new weights."""
     folder = tmp_path_factory.mktemp("bundles")
-    for seed, (name, threads) in enumerate([("model", 3), ("m", 1)]):
+    for seed, (name, threads) in enumerate([("model", 3), ("other", 1)]):
         path = save_cnn(folder / f"{name}.onnx", seed)
         call(command, "compile", path, "--threads", threads, "-o", folder / name)
     return folder
 
 
 def weights(folder):
-    return folder / "model/model.weights", folder / "m/m.weights"
+    return folder / "model/model.weights", folder / "other/other.weights"
 
 
 def flags_for(manifest):
@@ -80,7 +80,7 @@ def need(program):
 
 
 def shared_libraries(folder):
-    for name in ("model", "m"):
+    for name in ("model", "other"):
         yield from [f"-I{folder / name}", folder / name / f"lib{name}.so"]
 
 
@@ -88,7 +88,7 @@ def assert_both_agree(program, folder, tmp_path):
     x = random(1, *CNN_INPUT)
     x.tofile(tmp_path / "x.raw")
     call(program, *weights(folder), tmp_path / "x.raw", tmp_path / "y.raw")
-    expected = [oracle(folder / f"{name}.onnx", x=x)[0] for name in ("model", "m")]
+    expected = [oracle(folder / f"{name}.onnx", x=x)[0] for name in ("model", "other")]
     assert_close(np.fromfile(tmp_path / "y.raw", np.float32), np.concatenate(expected, axis=None))
 
 
@@ -113,9 +113,9 @@ def test_two_bundles_link_statically_through_cmake(folder, tmp_path):
         "project(both C)\n"
         f"add_compile_options({' '.join(WARNINGS)})\n"
         f"add_subdirectory({folder}/model model)\n"
-        f"add_subdirectory({folder}/m m)\n"
+        f"add_subdirectory({folder}/other other)\n"
         "add_executable(both both.c)\n"
-        "target_link_libraries(both model m)\n"
+        "target_link_libraries(both model other)\n"
     )
     assert not call(need("cmake"), "-S", tmp_path, "-B", tmp_path / "build").stderr
     call("cmake", "--build", tmp_path / "build")
@@ -130,7 +130,7 @@ def test_the_headers_work_from_cplusplus(folder, tmp_path):
     assert_both_agree(tmp_path / "both", folder, tmp_path)
 
 
-@pytest.mark.parametrize("name", ["model", "m"])
+@pytest.mark.parametrize("name", ["model", "other"])
 def test_the_library_needs_and_exports_little(folder, name):
     library = folder / name / f"lib{name}.so"
     needed = re.findall(r"NEEDED.*\[([a-z]+)", call(need("readelf"), "-d", library).stdout)

@@ -34,6 +34,8 @@ def test_a_bundle_runs_with_no_compiler(command, model, bundle, tmp_path, monkey
         ("my-net.v2", "my_net_v2"),
         ("3d", "model_3d"),
         ("tsm", "model_tsm"),
+        ("m", "model_m"),
+        ("shm", "model_shm"),
         ("$(x) ;", "model___x___"),
     ],
 )
