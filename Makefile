@@ -98,7 +98,7 @@ lint-c: test-build demo-bundle
 	$(COMMAND) compile examples/digits/digits.onnx --name model -o $(BUILD)/lint
 	@echo clang-format && clang-format --dry-run --Werror $(C_FILES)
 	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 1 \
-		clang-tidy --quiet -p $(BUILD) --extra-arg=-fno-caret-diagnostics \
+		clang-tidy --quiet -p $(BUILD) --extra-arg=-fno-caret-diagnostics --extra-arg=-DTSR_SCALAR \
 		$(addprefix --extra-arg=-isystem,$(PYTHON_INCLUDE) $(DEMO)/bundle $(abspath $(BUILD))/lint)
 
 warnings: test-packages

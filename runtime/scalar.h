@@ -36,6 +36,14 @@ TSR_INLINE double tsr_float_mod(double a, double b) {
     return (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+TSR_INLINE double tsr_gelu(double x) {
+    return 0.5 * x * erfc(x * -0.70710678118654752);
+}
+
+TSR_INLINE double tsr_gelu_tanh(double x) {
+    return x / (1 + exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)));
+}
+
 TSR_INLINE uint64_t tsr_unsigned_pow(uint64_t base, uint64_t exponent) {
     uint64_t power = 1;
     for (; exponent; exponent >>= 1, base *= base)

@@ -150,4 +150,24 @@ TSR_INLINE vf vf_erf(vf x) {
     return vf_flip_sign(vf_square_complement(vf_square_complement(vf_square_complement(u))), x);
 }
 
+/* The activations below are within 3e-7 times the larger of 1 and their operand. */
+TSR_INLINE vf vf_gelu(vf x) {
+    vf half = vf_mul(x, vf_splat(0.5f));
+    return vf_mul(half, vf_add(vf_erf(vf_mul(x, vf_splat(0.707106781f))), vf_splat(1)));
+}
+
+/* (1 + tanh(u)) / 2 is sigmoid(2u). */
+TSR_INLINE vf vf_gelu_tanh(vf x) {
+    vf slope = vf_horner(vf_mul(x, x), vf_splat(-0.0713548163f), -1.59576912f);
+    return vf_div(x, vf_add(vf_splat(1), vf_exp(vf_mul(x, slope))));
+}
+
+TSR_INLINE vf vf_silu(vf x) {
+    return vf_div(x, vf_add(vf_splat(1), vf_exp(vf_neg(x))));
+}
+
+TSR_INLINE vf vf_hard_swish(vf x) {
+    return vf_mul(x, vf_at_most(vf_at_least(vf_horner(x, vf_splat(1.0f / 6), 0.5f), 0), 1));
+}
+
 #endif

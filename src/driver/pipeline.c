@@ -64,7 +64,7 @@ void pipeline_run(Compilation *compilation, Stage last) {
     if (last == STAGE_IMPORTED)
         return;
 
-    optimize_graph(graph);
+    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
     settle(graph);
     if (last == STAGE_OPTIMIZED)
         return;
@@ -72,7 +72,7 @@ void pipeline_run(Compilation *compilation, Stage last) {
     OperationCounts operations = stats_count_operations(graph);
     lower_graph(graph, target);
     settle(graph);
-    optimize_graph(graph);
+    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
     settle(graph);
     if (last == STAGE_LOWERED)
         return;

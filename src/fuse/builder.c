@@ -1,6 +1,6 @@
 #include "fuse/builder.h"
 
-#include "fuse/index.h"
+#include "ir/index.h"
 
 Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Value *root) {
     Kernel *kernel = NEW(fuser->ctx, Kernel);

@@ -1,6 +1,6 @@
 /* Grows each anchor's epilogue, for as long as one element in gives one element out. */
-#include "fuse/index.h"
 #include "fuse/partition.h"
+#include "ir/index.h"
 #include "loop/kernel.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "fuse/partition.h"
 
-#include "fuse/index.h"
+#include "ir/index.h"
 
 /* Bounds the size of a generated function, and the depth of the recursion that builds it. */
 enum {

@@ -1,7 +1,7 @@
 /* The arguments, block sizes and scratch of each tile routine. */
 #include "base/integer.h"
 #include "fuse/builder.h"
-#include "fuse/index.h"
+#include "ir/index.h"
 #include "runtime/conv.h"
 #include "runtime/rows.h"
 #include "runtime/slide.h"

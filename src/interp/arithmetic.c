@@ -28,6 +28,10 @@ static inline double float_function(Function function, double a, double b) {
     case FN_TANH: return tanh(a);
     case FN_ERF: return erf(a);
     case FN_SIGMOID: return sigmoid(a);
+    case FN_GELU: return a * erfc(-a * M_SQRT1_2) / 2;
+    case FN_GELU_TANH: return a * sigmoid(2 * sqrt(M_2_PI) * (a + 0.044715 * a * a * a));
+    case FN_SILU: return a * sigmoid(a);
+    case FN_HARD_SWISH: return a * fmin(fmax((a + 3) / 6, 0), 1);
     case FN_SIN: return sin(a);
     case FN_COS: return cos(a);
     case FN_ADD: return a + b;

@@ -4,6 +4,11 @@
 #include "interp/arithmetic.h"
 #include "interp/evaluate.h"
 
+void evaluate_size(const Call *call, const View *result) {
+    scalar_store(DTYPE_I64, result->data, 0,
+                 (Scalar){.i = sizes_evaluate(call->sizes, call->node->attrs.size)});
+}
+
 void evaluate_iota(const Call *call, const View *result) {
     (void)call;
     for (int64_t i = 0; i < result->sizes.at[0]; i++)

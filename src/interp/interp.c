@@ -8,7 +8,8 @@ static Evaluator *const evaluators[OP_END] = {
     [OP_IOTA] = evaluate_iota,       [OP_MAP] = evaluate_map,       [OP_REDUCE] = evaluate_reduce,
     [OP_RESHAPE] = evaluate_reshape, [OP_PAD] = evaluate_pad,       [OP_CONCAT] = evaluate_concat,
     [OP_GATHER] = evaluate_gather,   [OP_MATMUL] = evaluate_matmul, [OP_CONV] = evaluate_conv,
-    [OP_POOL] = evaluate_pool,
+    [OP_POOL] = evaluate_pool,       [OP_SIZE] = evaluate_size,     [OP_UPDATE] = evaluate_update,
+    [OP_SCATTER] = evaluate_scatter,
 };
 
 /* A value's state. A view counts as a reader of its owner for as long as it lives. */
@@ -110,7 +111,10 @@ static void evaluate(Run *run, Slot *slot) {
     for (int i = 0; i < node->input_count; i++)
         VEC_PUSH(run->ctx, run->operands, slot_of(run, node->inputs[i])->view);
     Call call = {run->ctx, node, run->sizes, run->operands.at};
-    if (node->op == OP_CONSTANT) {
+    if (node->op == OP_CONSTANT && node->attrs.constant.recipe) {
+        slot->block = (void *)interp_constant(node->attrs.constant.recipe).data;
+        slot->view = view_dense(form.dtype, &form.sizes, slot->block);
+    } else if (node->op == OP_CONSTANT) {
         slot->view = view_dense(form.dtype, &form.sizes, node->attrs.constant.data);
     } else if (op_info(node->op)->is_view && tensor_elements(&form) > 0 &&
                evaluate_in_place(&call, &form.sizes, &slot->view)) {

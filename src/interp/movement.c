@@ -1,6 +1,7 @@
 /* The ops that move elements without changing them. */
 #include <inttypes.h>
 
+#include "interp/arithmetic.h"
 #include "interp/evaluate.h"
 
 static View transposed(const View *x, const Ints *order) {
@@ -12,9 +13,9 @@ static View transposed(const View *x, const Ints *order) {
     return result;
 }
 
-static View sliced(const Call *call, const Ints *sizes) {
+static View sliced(const Call *call, const View *x, const Ints *sizes) {
     Ints starts = sizes_evaluate_shape(call->sizes, &call->node->attrs.slice.starts);
-    View result = call->inputs[0];
+    View result = *x;
     for (int axis = 0; axis < sizes->count; axis++) {
         int64_t step = sizes->at[axis] > 1 ? call->node->attrs.slice.steps.at[axis] : 1;
         int64_t first = starts.at[axis];
@@ -35,7 +36,7 @@ bool evaluate_in_place(const Call *call, const Ints *sizes, View *result) {
     const View *x = call->inputs;
     switch (call->node->op) {
     case OP_TRANSPOSE: *result = transposed(x, &call->node->attrs.order); return true;
-    case OP_SLICE: *result = sliced(call, sizes); return true;
+    case OP_SLICE: *result = sliced(call, x, sizes); return true;
     case OP_BROADCAST: *result = view_broadcast(x, sizes); return true;
     default: *result = view_dense(x->dtype, sizes, x->data); return view_is_dense(x);
     }
@@ -82,6 +83,14 @@ void evaluate_concat(const Call *call, const View *result) {
     }
 }
 
+static int64_t checked_index(const Call *call, int64_t index, int64_t size) {
+    if (index < -size || index >= size)
+        node_fail(call->node, TSM_INVALID,
+                  "the index %" PRId64 " is out of range for an axis of size %" PRId64, index,
+                  size);
+    return index < 0 ? index + size : index;
+}
+
 void evaluate_gather(const Call *call, const View *result) {
     int axis = (int)call->node->attrs.axis;
     const View *x = &call->inputs[0];
@@ -93,13 +102,42 @@ void evaluate_gather(const Call *call, const View *result) {
     View to = view_dense(x->dtype, &sizes, result->data);
     from.sizes.at[axis] = to.sizes.at[axis] = 1;
     for (int64_t i = 0; i < sizes.at[axis]; i++, to.data += to.strides[axis]) {
-        int64_t index = indices[i].i;
-        if (index < -size || index >= size)
-            node_fail(call->node, TSM_INVALID,
-                      "the index %" PRId64 " is out of range for an axis of size %" PRId64, index,
-                      size);
-        from.data = x->data + (index < 0 ? index + size : index) * x->strides[axis];
+        from.data = x->data + checked_index(call, indices[i].i, size) * x->strides[axis];
         view_copy(&to, &from);
     }
     heap_free(indices);
+}
+
+void evaluate_update(const Call *call, const View *result) {
+    const View *values = &call->inputs[1];
+    view_copy(result, call->inputs);
+    if (view_elements(values) == 0)
+        return;
+    View region = sliced(call, result, &values->sizes);
+    view_copy(&region, values);
+}
+
+void evaluate_scatter(const Call *call, const View *result) {
+    const View *indices = &call->inputs[1];
+    DType dtype = result->dtype;
+    int depth = (int)indices->sizes.at[indices->sizes.count - 1];
+    int64_t length = view_span(result, depth, result->sizes.count);
+    Function join = reduction_function(call->node->attrs.scatter.kind);
+    Scalar *places = view_widen(call->ctx, indices);
+    Scalar *values = view_widen(call->ctx, &call->inputs[2]);
+    view_copy(result, call->inputs);
+    for (int64_t row = 0; row < view_span(indices, 0, indices->sizes.count - 1); row++) {
+        char *start = result->data;
+        for (int axis = 0; axis < depth; axis++)
+            start += checked_index(call, places[row * depth + axis].i, result->sizes.at[axis]) *
+                     result->strides[axis];
+        for (int64_t i = 0; i < length; i++) {
+            Scalar value = values[row * length + i];
+            if (call->node->attrs.scatter.combines)
+                value = apply_function(join, dtype, scalar_load(dtype, start, (size_t)i), value);
+            scalar_store(dtype, start, (size_t)i, value);
+        }
+    }
+    heap_free(places);
+    heap_free(values);
 }

@@ -36,6 +36,25 @@ Value *build_iota(Graph *graph, const Expr *count) {
     return build_node(graph, OP_IOTA, NULL, 0, &(Attrs){.shape = {1, {count}}});
 }
 
+Value *build_size(Graph *graph, const Expr *size) {
+    if (expr_is_const(size))
+        return build_scalar(graph, DTYPE_I64, (Scalar){.i = size->constant});
+    return build_node(graph, OP_SIZE, NULL, 0, &(Attrs){.size = size});
+}
+
+Value *build_sizes(Graph *graph, const Shape *sizes) {
+    if (shape_is_static(sizes)) {
+        Ints numbers = shape_bounds(sizes);
+        const void *data = context_copy(graph->ctx, numbers.at, sizeof numbers.at);
+        return build_constant(graph, &(Tensor){DTYPE_I64, {1, {sizes->rank}}, data});
+    }
+    const Shape one = {1, {expr_const(graph->exprs, 1)}};
+    Value *elements[MAX_RANK] = {NULL};
+    for (int i = 0; i < sizes->rank; i++)
+        elements[i] = build_reshape(build_size(graph, sizes->dims[i]), &one);
+    return build_concat(elements, sizes->rank, 0);
+}
+
 /* `shape` with leading axes of size 1 up to `rank`. */
 static Shape with_rank(ExprPool *exprs, const Shape *shape, int rank) {
     Shape longer = {0};
@@ -179,6 +198,11 @@ Value *build_concat(Value *const *pieces, int count, int axis) {
 Value *build_gather(Value *x, Value *indices, int axis) {
     return build_node(x->node->graph, OP_GATHER, (Value *[]){x, indices}, 2,
                       &(Attrs){.axis = axis});
+}
+
+Value *build_update(Value *x, Value *values, const Shape *starts, const Ints *steps) {
+    return build_node(x->node->graph, OP_UPDATE, (Value *[]){x, values}, 2,
+                      &(Attrs){.slice = {*starts, *steps, values->type.shape}});
 }
 
 static Shape batch_of(const Value *matrices) {

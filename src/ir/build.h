@@ -16,6 +16,9 @@ Value *build_constant(Graph *graph, const Tensor *tensor);
 Value *build_scalar(Graph *graph, DType dtype, Scalar element);
 Value *build_number(Graph *graph, DType dtype, double number);
 Value *build_iota(Graph *graph, const Expr *count);
+/* int64: one size as rank 0, and a list of them. They are constants where the sizes are. */
+Value *build_size(Graph *graph, const Expr *size);
+Value *build_sizes(Graph *graph, const Shape *sizes);
 
 /* Maps broadcast their operands as NumPy does. */
 Value *build_map(Function function, Value *const *operands);
@@ -43,6 +46,7 @@ Value *build_broadcast(Value *x, const Shape *shape);
 Value *build_pad(Value *x, Value *fill, const Shape *before, const Shape *after);
 Value *build_concat(Value *const *pieces, int count, int axis);
 Value *build_gather(Value *x, Value *indices, int axis);
+Value *build_update(Value *x, Value *values, const Shape *starts, const Ints *steps);
 
 /* As numpy.matmul: vectors count as matrices, and the batch axes broadcast. */
 Value *build_matmul(Value *a, Value *b);

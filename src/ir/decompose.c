@@ -31,6 +31,19 @@ Value *decompose_normalize(Graph *graph, const Node *node, Value *const *inputs)
     return build_cast(build_binary(FN_DIV, x, deviation), inputs[0]->type.dtype);
 }
 
+Value *decompose_attention(Graph *graph, const Node *node, Value *const *inputs) {
+    Value *scores = build_node(graph, OP_MATMUL, inputs, 2, NULL);
+    if (node->attrs.attention.scale != 1)
+        scores = build_with_number(FN_MUL, scores, node->attrs.attention.scale);
+    if (node->input_count == 4)
+        scores = build_binary(FN_ADD, scores, inputs[3]);
+    Value *weights = build_softmax(scores, value_rank(scores) - 1);
+    if (node->attrs.attention.zeroes_nan)
+        weights = build_select(build_binary(FN_EQUAL, weights, weights), weights,
+                               build_number(graph, weights->type.dtype, 0));
+    return build_node(graph, OP_MATMUL, (Value *[]){weights, inputs[2]}, 2, NULL);
+}
+
 /* [..., panels, K, width] to [..., K, columns]. */
 static Value *unpack(Value *panels, const Expr *columns) {
     int rank = value_rank(panels);

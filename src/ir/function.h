@@ -20,6 +20,10 @@ typedef enum Function {
     FN_TANH,
     FN_ERF,
     FN_SIGMOID,
+    FN_GELU,       /* x (1 + erf(x / sqrt 2)) / 2. Like the next three, NaN for minus infinity */
+    FN_GELU_TANH,  /* x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2 */
+    FN_SILU,       /* x sigmoid(x) */
+    FN_HARD_SWISH, /* x clamp(x / 6 + 1 / 2, 0, 1) */
     FN_SIN,
     FN_COS,
     FN_NOT,

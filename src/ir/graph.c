@@ -41,7 +41,9 @@ static void unlink_use(Use *use) {
 }
 
 bool node_computes_constant(const Node *node) {
-    if (op_info(node->op)->is_port)
+    if (node->graph->is_folded)
+        return node->op == OP_CONSTANT;
+    if (op_info(node->op)->is_port || op_info(node->op)->is_foreign)
         return false;
     for (int i = 0; i < node->input_count; i++)
         if (!node->inputs[i]->is_constant)
@@ -49,7 +51,9 @@ bool node_computes_constant(const Node *node) {
     for (int i = 0; i < node->result_count; i++)
         if (!shape_is_static(&node->results[i].type.shape))
             return false;
-    if (node->op == OP_SLICE)
+    if (node->op == OP_SIZE)
+        return expr_is_const(node->attrs.size);
+    if (node->op == OP_SLICE || node->op == OP_UPDATE)
         return shape_is_static(&node->attrs.slice.starts);
     return node->op != OP_PAD || shape_is_static(&node->attrs.pad.before);
 }
@@ -71,6 +75,8 @@ static void check_size(const Node *node, const Type *type) {
         if (size < 0)
             node_fail(node, TSM_INVALID, "the shape %s has a negative size",
                       shape_string(node->graph->ctx, &type->shape));
+        if (size == UNBOUNDED_SIZE)
+            continue;
         if (size > MAX_TENSOR_BYTES / bytes)
             node_fail(node, TSM_LIMIT, "a tensor of %s is larger than the limit of 1 TiB",
                       type_string(node->graph->ctx, type));
@@ -82,9 +88,10 @@ void node_infer(const Node *node, Type *results) {
     const OpInfo *info = op_info(node->op);
     if (node->input_count < info->min_inputs || node->input_count > info->max_inputs)
         node_fail(node, TSM_INVALID, "%s cannot take %d operands", info->name, node->input_count);
-    if (info->infer)
-        info->infer(node, results);
-    for (int i = 0; i < info->result_count; i++)
+    if (!info->infer)
+        return;
+    info->infer(node, results);
+    for (int i = 0; i < info->result_count && i < MAX_RESULTS; i++)
         check_size(node, &results[i]);
 }
 
@@ -194,6 +201,12 @@ void graph_sort(Graph *graph) {
         }
     }
     graph->nodes = sorted;
+}
+
+void graph_end_folding(Graph *graph) {
+    graph->is_folded = true;
+    for (int i = 0; i < graph->nodes.count; i++)
+        update_constness(graph->nodes.at[i]);
 }
 
 const Value *value_behind_views(const Value *value) {

@@ -17,7 +17,7 @@ struct Value {
     int id; /* below graph->value_count, and never reused: an index for side tables */
     Type type;
     /* Known at compile time: a constant, or computed from constants with static shapes alone.
-     * Large ones stay as nodes, and are evaluated one at a time into the weights file. */
+     * All but tiny ones stay as nodes until the fold policy has decided. */
     bool is_constant;
     Use *uses;
     int use_count;
@@ -49,6 +49,7 @@ struct Graph {
     NodeList inputs, outputs;
     int node_count, value_count;
     const char *origin; /* given to each new node */
+    bool is_folded;     /* what is still computed from constants is left for run time */
 };
 
 /* The loop's body must not change the value's uses. */
@@ -71,6 +72,9 @@ void graph_replace(Value *old, Value *replacement);
 void graph_remove_if_dead(Node *node);
 /* Drops dead nodes, and puts each node after its operands, keeping the order where it can. */
 void graph_sort(Graph *graph);
+
+/* From here on, only the results of OP_CONSTANT count as constant. */
+void graph_end_folding(Graph *graph);
 
 /* Fails with a message that names the node. */
 _Noreturn void node_fail(const Node *node, tsm_status status, const char *format, ...)

@@ -25,12 +25,29 @@ void infer_constant(const Node *node, Type *result) {
     *result = node->attrs.constant.type;
     require(node, dtype_is_valid(result->dtype) && shape_is_static(&result->shape),
             "a constant needs an element type and a static shape");
-    require(node, node->attrs.constant.data != NULL, "a constant needs data");
+    require(node, node->attrs.constant.data || node->attrs.constant.recipe,
+            "a constant needs data");
 }
 
 void infer_iota(const Node *node, Type *result) {
     require(node, node->attrs.shape.rank == 1, "an iota has one axis");
     *result = (Type){DTYPE_I64, node->attrs.shape};
+}
+
+void infer_size(const Node *node, Type *result) {
+    (void)node;
+    *result = (Type){.dtype = DTYPE_I64};
+}
+
+void infer_external(const Node *node, Type *result) {
+    (void)node;
+    *result = (Type){.dtype = DTYPE_U8};
+}
+
+void infer_result(const Node *node, Type *result) {
+    *result = node->attrs.result.type;
+    require(node, node->inputs[0]->node->op == OP_EXTERNAL && dtype_is_valid(result->dtype),
+            "a result needs an external node and an element type");
 }
 
 void infer_map(const Node *node, Type *result) {

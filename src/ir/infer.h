@@ -6,12 +6,12 @@
 
 typedef void TypeRule(const Node *node, Type *result);
 
-TypeRule infer_input, infer_constant, infer_iota, infer_map, infer_reduce, infer_softmax,
-    infer_normalize;
+TypeRule infer_input, infer_constant, infer_iota, infer_size, infer_external, infer_result,
+    infer_map, infer_reduce, infer_softmax, infer_normalize;
 TypeRule infer_reshape, infer_transpose, infer_slice, infer_broadcast, infer_pad, infer_concat,
-    infer_gather;
-TypeRule infer_matmul, infer_conv, infer_pool, infer_packed_matmul, infer_packed_conv,
-    infer_depthwise_conv, infer_pixel_pool;
+    infer_gather, infer_update, infer_scatter;
+TypeRule infer_matmul, infer_attention, infer_conv, infer_pool, infer_packed_matmul,
+    infer_packed_conv, infer_depthwise_conv, infer_pixel_pool;
 
 /* Fails, giving `rule` and the operands' types. */
 _Noreturn void fail_operands(const Node *node, const char *rule);

@@ -78,6 +78,22 @@ void infer_matmul(const Node *node, Type *result) {
     *result = multiply(node, 2, value_dim(node->inputs[1], -1));
 }
 
+void infer_attention(const Node *node, Type *result) {
+    const Value *keys = node->inputs[1];
+    const Value *values = node->inputs[2];
+    int rank = value_rank(node->inputs[0]);
+    require_one_type(node, CLASS_FLOAT);
+    require(node, rank >= 2 && value_rank(keys) == rank && value_rank(values) == rank,
+            "queries, keys and values need one rank, of at least 2");
+    *result = multiply(node, 2, value_dim(keys, -1));
+    require(node, node->input_count == 3 || type_equal(result, &node->inputs[3]->type),
+            "the mask needs the shape of the scores");
+    for (int axis = 0; axis < rank - 1; axis++)
+        require(node, value_dim(values, axis) == value_dim(keys, axis == rank - 2 ? -1 : axis),
+                "the values do not fit the keys");
+    result->shape.dims[rank - 1] = value_dim(values, -1);
+}
+
 static void require_panels(const Node *node, const Expr *columns) {
     const Value *panels = node->inputs[1];
     require(node, node->inputs[0]->type.dtype == DTYPE_F32 && panels->type.dtype == DTYPE_F32,

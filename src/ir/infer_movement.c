@@ -115,3 +115,37 @@ void infer_gather(const Node *node, Type *result) {
                 shape_push(&result->shape, indices->shape.dims[i]);
     }
 }
+
+void infer_update(const Node *node, Type *result) {
+    infer_slice(node, result);
+    require(node, type_equal(result, &node->inputs[1]->type), "the values must fill the slice");
+    *result = node->inputs[0]->type;
+}
+
+void infer_scatter(const Node *node, Type *result) {
+    const Value *indices = node->inputs[1];
+    *result = node->inputs[0]->type;
+    require(node,
+            indices->type.dtype == DTYPE_I64 && value_rank(indices) >= 1 &&
+                expr_is_const(value_dim(indices, -1)) &&
+                value_dim(indices, -1)->constant <= result->shape.rank,
+            "indices must be int64, with at most one for each axis along their last");
+    int depth = (int)value_dim(indices, -1)->constant;
+    Type values = {result->dtype, indices->type.shape};
+    values.shape.rank--;
+    bool has_places = shape_max_elements(&values.shape) > 0;
+    for (int axis = 0; axis < result->shape.rank; axis++) {
+        if (axis >= depth)
+            shape_push(&values.shape, result->shape.dims[axis]);
+        else
+            require(node, !has_places || result->shape.dims[axis]->max > 0,
+                    "an empty axis has no place to scatter to");
+    }
+    require(node, type_equal(&values, &node->inputs[2]->type), "the values do not fit the indices");
+    Reduction kind = node->attrs.scatter.kind;
+    require(node,
+            !node->attrs.scatter.combines ||
+                (kind != REDUCE_MEAN &&
+                 dtype_is(result->dtype, function_info(reduction_function(kind))->takes)),
+            "these elements cannot be combined that way");
+}

@@ -5,6 +5,9 @@
 
 #define FIELD(name, kind, member)                                                                  \
     { name, FIELD_##kind, offsetof(Attrs, member) }
+#define SLICE_FIELDS                                                                               \
+    FIELD("starts", SHAPE, slice.starts), FIELD("steps", INTS, slice.steps),                       \
+        FIELD("sizes", SHAPE, slice.sizes)
 #define CONV_FIELDS FIELD("window", WINDOW, conv.window), FIELD("groups", INT, conv.groups)
 #define POOL_FIELDS                                                                                \
     FIELD("kind", REDUCTION, pool.kind), FIELD("window", WINDOW, pool.window),                     \
@@ -19,6 +22,7 @@ static const OpInfo ops[OP_END] = {
                      .fields = {FIELD("type", TYPE, constant.type),
                                 FIELD("data", DATA, constant.data)}},
     [OP_IOTA] = {"iota", 0, 0, 1, .infer = infer_iota, .fields = {FIELD("shape", SHAPE, shape)}},
+    [OP_SIZE] = {"size", 0, 0, 1, .infer = infer_size, .fields = {FIELD("size", EXPR, size)}},
     [OP_MAP] = {"map", 1, 3, 1, .infer = infer_map,
                 .fields = {FIELD("function", FUNCTION, map.function), FIELD("to", DTYPE, map.to)}},
     [OP_REDUCE] = {"reduce", 1, 1, 1, .infer = infer_reduce,
@@ -29,9 +33,7 @@ static const OpInfo ops[OP_END] = {
     [OP_TRANSPOSE] = {"transpose", 1, 1, 1, .is_view = true, .infer = infer_transpose,
                       .fields = {FIELD("order", INTS, order)}},
     [OP_SLICE] = {"slice", 1, 1, 1, .is_view = true, .infer = infer_slice,
-                  .fields = {FIELD("starts", SHAPE, slice.starts),
-                             FIELD("steps", INTS, slice.steps),
-                             FIELD("sizes", SHAPE, slice.sizes)}},
+                  .fields = {SLICE_FIELDS}},
     [OP_BROADCAST] = {"broadcast", 1, 1, 1, .is_view = true, .infer = infer_broadcast,
                       .fields = {FIELD("shape", SHAPE, shape)}},
     [OP_PAD] = {"pad", 2, 2, 1, .infer = infer_pad,
@@ -39,6 +41,21 @@ static const OpInfo ops[OP_END] = {
     [OP_CONCAT] = {"concat", 1, ANY_COUNT, 1, .infer = infer_concat,
                    .fields = {FIELD("axis", INT, axis)}},
     [OP_GATHER] = {"gather", 2, 2, 1, .infer = infer_gather, .fields = {FIELD("axis", INT, axis)}},
+    [OP_UPDATE] = {"update", 2, 2, 1, .infer = infer_update, .fields = {SLICE_FIELDS}},
+    [OP_SCATTER] = {"scatter", 3, 3, 1, .infer = infer_scatter,
+                    .fields = {FIELD("combines", BOOL, scatter.combines),
+                               FIELD("kind", REDUCTION, scatter.kind)}},
+    [OP_EXTERNAL] = {"external", 0, ANY_COUNT, 1, .is_foreign = true, .infer = infer_external,
+                     .fields = {FIELD("name", STRING, external.name),
+                                FIELD("number", INT, external.number)}},
+    [OP_RESULT] = {"result", 1, 1, 1, .is_foreign = true, .infer = infer_result,
+                   .fields = {FIELD("index", INT, result.index),
+                              FIELD("is_opaque", BOOL, result.is_opaque),
+                              FIELD("type", TYPE, result.type)}},
+    [OP_ATTENTION] = {"attention", 3, 4, 1, .infer = infer_attention,
+                      .decompose = decompose_attention,
+                      .fields = {FIELD("scale", DOUBLE, attention.scale),
+                                 FIELD("zeroes_nan", BOOL, attention.zeroes_nan)}},
     [OP_MATMUL] = {"matmul", 2, 2, 1, .infer = infer_matmul},
     [OP_CONV] = {"conv", 2, 3, 1, .infer = infer_conv, .fields = {CONV_FIELDS}},
     [OP_POOL] = {"pool", 1, 1, 1, .infer = infer_pool, .fields = {POOL_FIELDS}},

@@ -15,6 +15,7 @@ typedef enum Op {
     OP_OUTPUT,    /* (x) port, whose name alone is set; no result */
     OP_CONSTANT,  /* () constant */
     OP_IOTA,      /* () shape: int64 0, 1, 2... along the only axis */
+    OP_SIZE,      /* () size: its value, as a rank-0 int64 */
     OP_MAP,       /* (x...) map: operands of one shape */
     OP_REDUCE,    /* (x) reduce: the reduced axes stay, with size 1 */
     OP_RESHAPE,   /* (x) shape */
@@ -24,13 +25,22 @@ typedef enum Op {
     OP_PAD,       /* (x, rank-0 fill) pad */
     OP_CONCAT,    /* (x...) axis */
     OP_GATHER,    /* (x, indices) axis: negative indices count from the end; others are an error */
+    OP_UPDATE,    /* (x, values) slice: x, with the values in place of that slice */
+    OP_SCATTER,   /* (x, int64 indices[..., k], values[..., x's axes from k]) scatter; in order */
     OP_MATMUL,    /* (a[batch..., M, K], b[K, N] or b[batch..., K, N]) */
     OP_CONV,      /* (x[N, C, spatial...], w[O, C / groups, kernel...], optional bias[O]) conv */
     OP_POOL,      /* (x[N, C, spatial...]) pool */
 
+    /* A node of the source that is kept as it is, for export alone. Its result stands for all its
+     * outputs, and only OP_RESULT reads it. */
+    OP_EXTERNAL, /* (x...) external */
+    OP_RESULT,   /* (external) result */
+
     /* Composites: a decomposition says what each means. */
     OP_SOFTMAX,   /* (x) axis */
     OP_NORMALIZE, /* (x) normalize */
+    OP_ATTENTION, /* (q[b..., M, D], k[b..., D, N], v[b..., N, E], optional mask[b..., M, N])
+                     attention */
 
     /* Composites that lowering makes. A panel is a few columns of a matrix, padded with zeros. */
     OP_PACKED_MATMUL,  /* (a[batch..., M, K], b[optional batch..., panels, K, width]) columns */
@@ -59,6 +69,9 @@ typedef union Attrs {
     struct {
         Type type;
         const void *data; /* outlives the graph; need not be aligned */
+        /* If there is no data: the value, outside the graph, that gives it. Only the last step of
+         * folding makes such constants, and only large ones, so no rewrite meets them. */
+        const Value *recipe;
     } constant;
     struct {
         Function function;
@@ -97,6 +110,27 @@ typedef union Attrs {
         double epsilon;
         bool centers; /* otherwise the mean is taken as 0: an RMS norm */
     } normalize;
+    /* softmax(scale * q k + mask) v */
+    struct {
+        double scale;
+        bool zeroes_nan; /* a NaN weight, as of a row that is wholly masked, counts as 0 */
+    } attention;
+    /* Indices are as a gather's. */
+    struct {
+        bool combines; /* with what is there, by `kind`; otherwise a value replaces it */
+        Reduction kind;
+    } scatter;
+    struct {
+        const char *name;
+        int64_t number; /* tells the importer's record of it */
+    } external;
+    /* A symbol in the type may be new. */
+    struct {
+        int64_t index;
+        Type type;
+        bool is_opaque; /* the type is unknown, so only ports and external nodes may read it */
+    } result;
+    const Expr *size;
     const Expr *columns;
 } Attrs;
 
@@ -133,8 +167,9 @@ typedef struct OpInfo {
     const char *name;
     int min_inputs, max_inputs;
     int result_count;
-    bool is_port; /* never folded, merged or recomputed */
-    bool is_view; /* each element of the result is one element of the only operand */
+    bool is_port;    /* never folded, merged, recomputed or removed */
+    bool is_foreign; /* never folded */
+    bool is_view;    /* each element of the result is one element of the only operand */
     Field fields[MAX_FIELDS + 1]; /* ends at a NULL name */
     /* Checks operands and attributes, and writes the result types. */
     void (*infer)(const Node *node, Type *results);

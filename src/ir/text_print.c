@@ -114,7 +114,7 @@ static void print_window(const Printer *printer, const Window *window) {
 
 static void print_data(const Printer *printer, const Type *type, const void *data) {
     int64_t count = shape_max_elements(&type->shape);
-    if (printer->max_elements >= 0 && count > printer->max_elements)
+    if (!data || (printer->max_elements >= 0 && count > printer->max_elements))
         text_puts(printer->text, "[...]");
     else
         print_list(printer->text, "", type->dtype, data, count);

@@ -9,6 +9,9 @@ enum {
     MAX_RANK = 12
 };
 
+/* The maximum of a symbol that has no bound. Such a graph can be optimised, but not compiled. */
+#define UNBOUNDED_SIZE INT64_MAX
+
 /* One expression per axis: a shape, or an index into one. */
 typedef struct Shape {
     int rank;

@@ -135,6 +135,8 @@ static void check_symbols(Verifier *verifier) {
     for (int i = 0; i < graph->nodes.count; i++) {
         verifier->node = graph->nodes.at[i];
         symbols_collect(&set, verifier->node);
+        if (verifier->node->op == OP_RESULT)
+            defined = set.symbols.count;
         if (set.symbols.count > defined)
             fail(graph->ctx, TSM_INTERNAL, "no input defines the symbol '%s'",
                  VEC_LAST(set.symbols)->name);

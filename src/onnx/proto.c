@@ -62,7 +62,7 @@ static const char *read_domain(const WireField *field) {
 
 static ProtoNode read_node(Wire message) {
     Context *ctx = message.ctx;
-    ProtoNode node = {.name = "", .id = {"", "", ""}};
+    ProtoNode node = {.name = "", .id = {"", "", ""}, .encoded = message.rest};
     for (WireField field; wire_next(&message, &field);) {
         switch (field.number) {
         case 1: VEC_PUSH(ctx, node.inputs, wire_string(&field)); break;

@@ -46,6 +46,7 @@ typedef struct ProtoNode {
     OperatorId id;
     NameList inputs, outputs;
     AttributeList attributes;
+    Bytes encoded;
 } ProtoNode;
 
 typedef VEC(ProtoNode) ProtoNodeList;

@@ -128,7 +128,8 @@ static bool sweep(Optimizer *optimizer) {
     return changed;
 }
 
-void optimize_graph(Graph *graph) {
+void optimize_graph(Graph *graph, const RewriteOptions *options, RewriteLog *log) {
+    (void)options, (void)log;
     const char *origin = graph->origin;
     Optimizer optimizer = {.graph = graph, .phase = PHASE_PATTERNS};
     graph_sort(graph);

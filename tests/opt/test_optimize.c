@@ -11,13 +11,13 @@
 static void assert_optimizes_faithfully(Graph *graph, uint64_t seed) {
     const Tensor *inputs = random_inputs(graph, seed);
     const Tensor *before = interp_graph(graph, inputs);
-    optimize_graph(graph);
+    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
     graph_verify(graph);
     assert_tensors_close(graph->ctx, interp_graph(graph, inputs), before, graph->outputs.count,
                          1e-4, "after optimising");
     int created = graph->node_count;
     int kept = graph->nodes.count;
-    optimize_graph(graph);
+    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
     if (graph->node_count != created || graph->nodes.count != kept)
         fail(graph->ctx, TSM_INTERNAL, "a second run changed the graph");
 }
@@ -91,7 +91,7 @@ static void a_long_chain_takes_linear_work(Context *ctx) {
         x = build_unary(FN_NEG, build_move_axis(build_with_number(FN_MUL, x, 1), 0, 1));
     }
     build_output(x, "y");
-    optimize_graph(graph);
+    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
     graph_verify(graph);
     assert_int_equal(graph->nodes.count, links + 2);
     assert_true(graph->node_count < 300000);
@@ -100,7 +100,7 @@ static void a_long_chain_takes_linear_work(Context *ctx) {
 static void new_nodes_keep_the_origin(Context *ctx) {
     Graph *graph = graph_from_text(ctx, "x = input float32[]\nk = constant float32[] [2]\n"
                                         "y = pow(x, k) @ \"square\"\noutput(y)");
-    optimize_graph(graph);
+    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
     assert_true(value_is_map(graph->outputs.at[0]->inputs[0], FN_MUL));
     assert_string_equal(graph->outputs.at[0]->inputs[0]->node->origin, "square");
     assert_null(graph->origin);

@@ -28,7 +28,7 @@ static Graph *check(Context *ctx, const char *lines, const char *expected) {
     Graph *graph = graph_from_text(ctx, context_format(ctx, "%s\noutput(y)", lines));
     const Tensor *inputs = random_inputs(graph, 2);
     const Tensor *before = interp_graph(graph, inputs);
-    optimize_graph(graph);
+    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
     graph_verify(graph);
     Text text = {.ctx = ctx};
     outline(&text, VEC_LAST(graph->outputs)->inputs[0]);

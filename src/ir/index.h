@@ -1,6 +1,6 @@
 /* Carries an index, one expression for each axis, through views. */
-#ifndef FUSE_INDEX_H
-#define FUSE_INDEX_H
+#ifndef IR_INDEX_H
+#define IR_INDEX_H
 
 #include "ir/graph.h"
 

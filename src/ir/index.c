@@ -1,4 +1,4 @@
-#include "fuse/index.h"
+#include "ir/index.h"
 
 static const Expr *flatten_axes(ExprPool *exprs, const Shape *index, const Shape *shape, int begin,
                                 int end) {

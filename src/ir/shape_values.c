@@ -1,0 +1,147 @@
+#include "ir/shape_values.h"
+
+#include "ir/index.h"
+
+enum {
+    MOST_VISITS = 512
+};
+
+/* Sums and products of numbers up to this cannot overflow. Larger ones only pass through. */
+static const int64_t LARGEST_OPERAND = INT32_MAX;
+
+typedef struct Query {
+    ExprPool *exprs;
+    int visits_left;
+} Query;
+
+static const Expr *element_of(Query *query, const Value *value, Shape index);
+
+static bool is_modest(const Expr *e) {
+    for (int i = 0; i < e->term_count; i++)
+        if (e->terms[i].factor > LARGEST_OPERAND || e->terms[i].factor < -LARGEST_OPERAND)
+            return false;
+    return e->term_count <= 4 && e->constant <= LARGEST_OPERAND && e->constant >= -LARGEST_OPERAND;
+}
+
+/* 1 or 0 where the bounds decide it. */
+static const Expr *comparison(Function function, const Expr *a, const Expr *b) {
+    const Expr *gap = expr_sub(b, a);
+    int64_t low = function == FN_LESS ? 1 : 0;
+    int64_t high = function == FN_EQUAL ? 0 : INT64_MAX;
+    if (gap->min >= low && gap->max <= high)
+        return expr_const(a->pool, 1);
+    return gap->max < low || gap->min > high ? expr_const(a->pool, 0) : NULL;
+}
+
+static const Expr *arithmetic(Function function, const Expr *a, const Expr *b) {
+    bool rounds_down = a->min >= 0 && b->min > 0;
+    switch (function) {
+    case FN_NEG: return expr_muli(a, -1);
+    case FN_ABS: return a->min >= 0 ? a : NULL;
+    case FN_NOT: return expr_addi(expr_muli(a, -1), 1);
+    case FN_ADD: return expr_add(a, b);
+    case FN_SUB: return expr_sub(a, b);
+    case FN_MUL: return expr_mul(a, b);
+    case FN_DIV: return rounds_down ? expr_div(a, b) : NULL;
+    case FN_MOD: return b->min > 0 ? expr_mod(a, b) : NULL;
+    case FN_FMOD: return rounds_down ? expr_mod(a, b) : NULL;
+    case FN_AND:
+    case FN_MIN: return expr_min(a, b);
+    case FN_OR:
+    case FN_MAX: return expr_max(a, b);
+    case FN_EQUAL:
+    case FN_LESS:
+    case FN_LESS_EQUAL: return comparison(function, a, b);
+    default: return NULL;
+    }
+}
+
+static const Expr *map_element(Query *query, const Node *map, const Shape *index) {
+    Function function = map->attrs.map.function;
+    const Expr *a = element_of(query, map->inputs[0], *index);
+    if (!a || function == FN_CAST)
+        return map->attrs.map.to == DTYPE_I64 ? a : NULL;
+    if (function == FN_SELECT)
+        return expr_is_const(a) ? element_of(query, map->inputs[a->constant ? 1 : 2], *index)
+                                : NULL;
+    const Expr *b = map->input_count == 2 ? element_of(query, map->inputs[1], *index) : a;
+    bool may_wrap = map->inputs[0]->type.dtype == DTYPE_I32;
+    return b && !may_wrap && is_modest(a) && is_modest(b) ? arithmetic(function, a, b) : NULL;
+}
+
+static const Expr *concat_element(Query *query, const Node *concat, Shape index) {
+    int axis = (int)concat->attrs.axis;
+    for (int i = 0; i < concat->input_count && --query->visits_left > 0; i++) {
+        const Expr *length = value_dim(concat->inputs[i], axis);
+        if (index.dims[axis]->constant < length->constant)
+            return element_of(query, concat->inputs[i], index);
+        index.dims[axis] = expr_sub(index.dims[axis], length);
+    }
+    return NULL;
+}
+
+static const Expr *gather_element(Query *query, const Node *gather, const Shape *index) {
+    const Value *list = gather->inputs[0];
+    const Expr *position =
+        value_rank(list) == 1 ? element_of(query, gather->inputs[1], *index) : NULL;
+    const Expr *length = value_dim(list, 0);
+    if (!position || !expr_is_const(position) || !expr_is_const(length) ||
+        position->constant >= length->constant || position->constant < -length->constant)
+        return NULL;
+    return element_of(query, list, (Shape){1, {expr_mod(position, length)}});
+}
+
+static const Expr *product_element(Query *query, const Node *reduce) {
+    const Value *list = reduce->inputs[0];
+    if (reduce->attrs.reduce.kind != REDUCE_PRODUCT || reduce->attrs.reduce.axes.count != 1 ||
+        value_rank(list) != 1 || list->type.dtype != DTYPE_I64 ||
+        value_max_elements(list) > MAX_RANK || !shape_is_static(&list->type.shape))
+        return NULL;
+    const Expr *product = expr_const(query->exprs, 1);
+    for (int64_t i = 0; product && i < value_max_elements(list); i++) {
+        const Expr *factor = element_of(query, list, (Shape){1, {expr_const(query->exprs, i)}});
+        product =
+            factor && is_modest(factor) && is_modest(product) ? expr_mul(product, factor) : NULL;
+    }
+    return product;
+}
+
+static const Expr *element_of(Query *query, const Value *value, Shape index) {
+    const Node *node = value->node;
+    DType dtype = value->type.dtype;
+    if (--query->visits_left <= 0 || !shape_is_static(&value->type.shape) ||
+        !shape_is_static(&index) ||
+        (dtype != DTYPE_I64 && dtype != DTYPE_I32 && dtype != DTYPE_BOOL))
+        return NULL;
+    if (op_info(node->op)->is_view)
+        return element_of(query, node->inputs[0], index_before_view(node, &index));
+    switch (node->op) {
+    case OP_SIZE: return node->attrs.size;
+    case OP_IOTA: return index.dims[0];
+    case OP_MAP: return map_element(query, node, &index);
+    case OP_CONCAT: return concat_element(query, node, index);
+    case OP_GATHER: return gather_element(query, node, &index);
+    case OP_REDUCE: return product_element(query, node);
+    default: break;
+    }
+    if (node->op != OP_CONSTANT || !node->attrs.constant.data)
+        return NULL;
+    size_t position = (size_t)index_flatten(query->exprs, &index, &value->type.shape)->constant;
+    return expr_const(query->exprs, scalar_load(dtype, node->attrs.constant.data, position).i);
+}
+
+bool value_as_sizes(const Value *value, Shape *elements) {
+    Query query = {value->node->graph->exprs, MOST_VISITS};
+    *elements = (Shape){0};
+    if (value->type.dtype != DTYPE_I64 || value_rank(value) > 1 ||
+        !shape_is_static(&value->type.shape) || value_max_elements(value) > MAX_RANK)
+        return false;
+    for (int64_t i = 0; i < value_max_elements(value); i++) {
+        const Shape index = {value_rank(value), {expr_const(query.exprs, i)}};
+        const Expr *element = element_of(&query, value, index);
+        if (!element)
+            return false;
+        shape_push(elements, element);
+    }
+    return true;
+}

@@ -1,0 +1,12 @@
+/* Shape arithmetic on symbolic sizes. */
+#ifndef IR_SHAPE_VALUES_H
+#define IR_SHAPE_VALUES_H
+
+#include "ir/graph.h"
+
+/* The elements of a value that is a short int64 list or scalar, as expressions; false unless all of
+ * them follow from sizes and constants by moving, comparing and integer arithmetic. It looks at a
+ * bounded number of nodes. */
+bool value_as_sizes(const Value *value, Shape *elements);
+
+#endif
