@@ -36,5 +36,5 @@ static const Flag flags[] = {
 const Command bench_command = {"bench",
                                "MODEL|DIR [FLAGS]",
                                "Time a model or a bundle, on random or given inputs",
-                               {flags, seed_flags, input_flags, compile_flags},
+                               {flags, seed_flags, input_flags, compile_flags, optimizer_flags},
                                bench};

@@ -40,7 +40,7 @@ typedef struct Flag {
 } Flag;
 
 enum {
-    MAX_FLAG_LISTS = 4
+    MAX_FLAG_LISTS = 5
 };
 
 struct Command {
@@ -50,7 +50,7 @@ struct Command {
 };
 
 extern const Command compile_command, run_command, bench_command, verify_command, inspect_command;
-extern const Flag compile_flags[], input_flags[], seed_flags[];
+extern const Flag compile_flags[], optimizer_flags[], input_flags[], seed_flags[];
 
 /* `words` are those after the command's name. On --help it prints that, and exits. */
 Arguments arguments_parse(const Command *command, char **words, size_t count);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "command.h"
 
@@ -84,6 +85,47 @@ static void apply_target(Arguments *arguments, const char *flag, const char *val
 static void apply_name(Arguments *arguments, const char *flag, const char *value) {
     check_flag(arguments, flag, tsm_options_set_name(arguments->options, value));
 }
+
+/* Such as 4096, 64KiB or 1.5MB. */
+static int64_t flag_bytes(const Arguments *arguments, const char *flag, const char *value) {
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"", 1},         {"B", 1},      {"KiB", 0x1p10}, {"MiB", 0x1p20},
+                 {"GiB", 0x1p30}, {"K", 0x1p10}, {"M", 0x1p20},   {"G", 0x1p30},
+                 {"kB", 1e3},     {"MB", 1e6},   {"GB", 1e9}};
+    const char *digits_end = value + strspn(value, "0123456789.");
+    char *end;
+    double number = strtod(value, &end);
+    const char *unit = digits_end + strspn(digits_end, " ");
+    for (size_t i = 0; end > value && end == digits_end && i < sizeof units / sizeof *units; i++)
+        if (strcasecmp(unit, units[i].name) == 0 && number * units[i].bytes < 0x1p62)
+            return (int64_t)(number * units[i].bytes);
+    exit_usage(arguments->command, "--%s takes a size such as 0, 64KiB or 2MB, not '%s'", flag,
+               value);
+}
+
+static void apply_fold_limit(Arguments *arguments, const char *flag, const char *value) {
+    check_flag(arguments, flag,
+               tsm_options_set_fold_limit(arguments->options, flag_bytes(arguments, flag, value)));
+}
+
+static void apply_disable_rule(Arguments *arguments, const char *flag, const char *value) {
+    check_flag(arguments, flag, tsm_options_disable_rule(arguments->options, value));
+}
+
+static void apply_max_rewrites(Arguments *arguments, const char *flag, const char *value) {
+    check_flag(arguments, flag,
+               tsm_options_set_max_rewrites(arguments->options,
+                                            flag_integer(arguments, flag, value, 0, INT64_MAX)));
+}
+
+const Flag optimizer_flags[] = {
+    {"fold-limit", "SIZE", "the most that folding may grow the constants", apply_fold_limit},
+    {"disable-rule", "RULE", "switch off a rewrite rule; may be repeated", apply_disable_rule},
+    {"max-rewrites", "N", "stop after N rewrites", apply_max_rewrites},
+    {NULL},
+};
 
 const Flag compile_flags[] = {
     {"shape", "NAME=1x3x8x8", "fix an input's shape", apply_shape},

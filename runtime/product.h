@@ -1,6 +1,6 @@
 /* The core of matmul and convolution: rows, found through a table of pointers, times packed
  * panels. A row is a series of segments of equal length: one for a matrix, one for each tap of a
- * convolution. Each result is summed in order of depth, however the work is cut up. */
+ * convolution. Each result is summed in the same order, however the boxes fall. */
 #ifndef TSR_PRODUCT_H
 #define TSR_PRODUCT_H
 

@@ -14,19 +14,19 @@ typedef struct tsr_frame {
     int bad_index;
 } tsr_frame;
 
-TSR_INLINE void *tsr_input(const tsr_frame *frame, size_t position) {
+TSR_INLINE char *tsr_input(const tsr_frame *frame, size_t position) {
     return frame->call->inputs[position].data;
 }
 
-TSR_INLINE void *tsr_output(const tsr_frame *frame, size_t position) {
+TSR_INLINE char *tsr_output(const tsr_frame *frame, size_t position) {
     return frame->call->outputs[position].data;
 }
 
-TSR_INLINE void *tsr_weights(const tsr_frame *frame, size_t offset) {
+TSR_INLINE char *tsr_weights(const tsr_frame *frame, size_t offset) {
     return (char *)frame->call->weights + offset;
 }
 
-TSR_INLINE void *tsr_arena(const tsr_frame *frame, size_t offset) {
+TSR_INLINE char *tsr_arena(const tsr_frame *frame, size_t offset) {
     return (char *)frame->call->arena + offset;
 }
 

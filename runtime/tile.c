@@ -37,7 +37,7 @@ TSR_INLINE void tsr_one_tile(tsr_tile *tile, const int rows, const int vectors) 
     vf sums[TSR_MAX_TILE_ROWS][TSR_TILE_VECTORS];
     TSR_UNROLL
     for (int i = 0; i < rows * vectors; i++)
-        sums[i / vectors][i % vectors] = tile->resumes ? vf_load(out + i * TSR_LANES) : vf_splat(0);
+        sums[i / vectors][i % vectors] = vf_splat(0);
     tsr_index panel_offset = 0;
     tsr_index segment = 0;
     do {
@@ -56,6 +56,12 @@ TSR_INLINE void tsr_one_tile(tsr_tile *tile, const int rows, const int vectors) 
             panel_offset += tile->depth_step;
         } while (++k);
     } while (++segment < tile->segments);
+    if (tile->resumes) {
+        TSR_UNROLL
+        for (int i = 0; i < rows * vectors; i++)
+            sums[i / vectors][i % vectors] =
+                vf_add(sums[i / vectors][i % vectors], vf_load(out + i * TSR_LANES));
+    }
     TSR_UNROLL
     for (int i = 0; i < rows * vectors; i++)
         vf_store(out + i * TSR_LANES, sums[i / vectors][i % vectors]);

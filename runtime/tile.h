@@ -2,10 +2,11 @@
  *
  * A tile of R rows and C = V * TSR_LANES columns computes, in `sums`, which is R by C,
  *
- *     sums[r][c] += table[s * table_stride + r][offset + k] * panel[d * depth_step + c]
+ *     sums[r][c] = the sum of table[s * table_stride + r][offset + k] * panel[d * depth_step + c]
  *
- * over s < segments and k < length, in that order, where d = s * length + k. It starts from zero
- * unless `resumes` is set. It reads nothing else, and `length` and `segments` are at least 1. */
+ * over s < segments and k < length, in that order, where d = s * length + k. With `resumes`, that
+ * is added to what is there, so a deep product is a sum of short sums. It reads nothing else, and
+ * `length` and `segments` are at least 1. */
 #ifndef TSR_TILE_H
 #define TSR_TILE_H
 

@@ -47,6 +47,14 @@ static bool set_option(tsm_options *options, const char *setting, PyObject *valu
     if (strcmp(setting, "threads") == 0)
         return PyArg_Parse(value, "L", &number) &&
                succeeded(tsm_options_set_threads(options, number));
+    if (strcmp(setting, "fold_limit") == 0)
+        return PyArg_Parse(value, "L", &number) &&
+               succeeded(tsm_options_set_fold_limit(options, number));
+    if (strcmp(setting, "max_rewrites") == 0)
+        return PyArg_Parse(value, "L", &number) &&
+               succeeded(tsm_options_set_max_rewrites(options, number));
+    if (strcmp(setting, "disable_rule") == 0)
+        return PyArg_Parse(value, "y", &text) && succeeded(tsm_options_disable_rule(options, text));
     if (strcmp(setting, "target") == 0)
         return PyArg_Parse(value, "y", &text) && succeeded(tsm_options_set_target(options, text));
     if (strcmp(setting, "name") == 0)

@@ -24,6 +24,9 @@ def settings(
     threads: object = None,
     target: object = None,
     name: object = None,
+    fold_limit: object = None,
+    disabled_rules: object = (),
+    max_rewrites: object = None,
 ) -> list[Setting]:
     result: list[Setting] = []
     for key, value, what in _entries(shapes, "shapes"):
@@ -36,6 +39,13 @@ def settings(
         result.append(("target", _text(target, "target")))
     if name is not None:
         result.append(("name", _text(name, "name")))
+    if fold_limit is not None:
+        result.append(("fold_limit", _integer(fold_limit, "fold_limit")))
+    if max_rewrites is not None:
+        result.append(("max_rewrites", _integer(max_rewrites, "max_rewrites")))
+    if isinstance(disabled_rules, str | bytes) or not isinstance(disabled_rules, Iterable):
+        raise InvalidError(f"disabled_rules must be a list of names, not {disabled_rules!r}")
+    result += [("disable_rule", _text(rule, "each of disabled_rules")) for rule in disabled_rules]
     return result
 
 

@@ -95,15 +95,26 @@ def compile(
     threads: int = 1,
     target: str | None = None,
     name: str | None = None,
+    fold_limit: int | None = None,
+    disabled_rules: Sequence[str] = (),
+    max_rewrites: int | None = None,
 ) -> Model:
     """Compile an ONNX model, given as a path, a file's content or an onnx.ModelProto.
 
     `shapes` fixes whole inputs, and `dims` fixes named dimensions wherever they appear. `threads`
     is the most that one run uses. `target` is the instruction set, by default this machine's.
-    `name` starts the file and symbol names of a saved bundle.
+    `name` starts the file and symbol names of a saved bundle. `fold_limit` is the most bytes that
+    folding may add to the constants. `disabled_rules` and `max_rewrites` help to bisect a fault.
     """
     settings = _arguments.settings(
-        shapes=shapes, dims=dims, threads=threads, target=target, name=name
+        shapes=shapes,
+        dims=dims,
+        threads=threads,
+        target=target,
+        name=name,
+        fold_limit=fold_limit,
+        disabled_rules=disabled_rules,
+        max_rewrites=max_rewrites,
     )
     if isinstance(model, str | os.PathLike):
         return Model._adopt(_native.compile_file(_arguments.path(model, "model"), settings))

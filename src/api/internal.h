@@ -9,6 +9,8 @@
 struct tsm_options {
     Context *ctx;
     CompileOptions compile;
+    tsm_fold_callback fold_callback;
+    void *fold_user;
 };
 
 typedef struct PortList {

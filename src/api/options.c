@@ -132,3 +132,59 @@ static void set_name(Context *ctx, void *data) {
 tsm_status tsm_options_set_name(tsm_options *options, const char *name) {
     return set(options, set_name, (Setting){name});
 }
+
+static void set_fold_limit(Context *ctx, void *data) {
+    const Setting *setting = data;
+    if (setting->number < 0)
+        fail(ctx, TSM_INVALID, "the fold limit cannot be %" PRId64 " bytes", setting->number);
+    setting->options->folding.limit = setting->number;
+    setting->options->has_fold_limit = true;
+}
+
+tsm_status tsm_options_set_fold_limit(tsm_options *options, int64_t bytes) {
+    return set(options, set_fold_limit, (Setting){.number = bytes});
+}
+
+static bool ask_callback(void *data, const Fold *fold) {
+    const tsm_options *options = data;
+    return options->fold_callback(
+        options->fold_user,
+        &(tsm_fold){fold->origin, fold->op, fold->bytes, fold->growth, fold->objection});
+}
+
+tsm_status tsm_options_set_fold_callback(tsm_options *options, tsm_fold_callback callback,
+                                         void *user) {
+    if (!options)
+        return api_call(refuse_null, NULL);
+    options->fold_callback = callback;
+    options->fold_user = user;
+    options->compile.folding.decide = callback ? ask_callback : NULL;
+    options->compile.folding.user = options;
+    return TSM_OK;
+}
+
+static void disable_rule(Context *ctx, void *data) {
+    const Setting *setting = data;
+    api_require(ctx, setting->text, "rule");
+    RewriteOptions one = {0};
+    VEC_PUSH(ctx, one.disabled, context_strdup(ctx, setting->text));
+    optimize_graph(graph_create(expr_pool_create(ctx)), &one,
+                   &(RewriteLog){0}); /* checks the name */
+    VEC_PUSH(ctx, setting->options->rewrites.disabled, one.disabled.at[0]);
+}
+
+tsm_status tsm_options_disable_rule(tsm_options *options, const char *rule) {
+    return set(options, disable_rule, (Setting){rule});
+}
+
+static void set_max_rewrites(Context *ctx, void *data) {
+    const Setting *setting = data;
+    if (setting->number < 0)
+        fail(ctx, TSM_INVALID, "the number of rewrites cannot be %" PRId64, setting->number);
+    setting->options->rewrites.limit = setting->number;
+    setting->options->rewrites.has_limit = true;
+}
+
+tsm_status tsm_options_set_max_rewrites(tsm_options *options, int64_t count) {
+    return set(options, set_max_rewrites, (Setting){.number = count});
+}

@@ -6,8 +6,7 @@ static void write_parameters(Writer *writer, const Kernel *kernel) {
         bool is_used = false;
         for (int i = 0; i < kernel->nest.statements.count; i++) {
             const Statement *s = &kernel->nest.statements.at[i];
-            is_used |= (s->kind == STATEMENT_LOAD || s->kind == STATEMENT_STORE) &&
-                       s->parameter == parameter;
+            is_used |= statement_touches_memory(s) && s->parameter == parameter;
         }
         if (is_used)
             write_line(writer, "%s%s *const p%d = work->buffers[%d];",

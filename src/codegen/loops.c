@@ -1,5 +1,6 @@
 #include "codegen/parts.h"
 #include "codegen/statement.h"
+#include "runtime/kernel.h"
 
 enum {
     MOST_TURNS_UNROLLED = 4
@@ -27,12 +28,13 @@ static void find_depths(Loops *loops, Context *ctx) {
             loops->reduction = i;
 }
 
-/* An axis's place in the box, or -1 if every box covers all of it. */
-static int box_axis(const Kernel *kernel, const Expr *axis) {
+/* Whether a box, or a tile routine's block, may cover only a part of the axis. A routine cuts its
+ * rows as it likes. */
+static bool is_cut(const Kernel *kernel, const Expr *axis) {
     for (int i = 0; i < kernel->nest.axes.count && i < BOX_RANK; i++)
         if (kernel->nest.axes.at[i] == axis)
-            return axis->limit->max > kernel->grains[i] ? i : -1;
-    return -1;
+            return axis->limit->max > (kernel->routine && i == TSR_ROWS ? 1 : kernel->grains[i]);
+    return false;
 }
 
 static void write_depth(Loops *loops, int depth);
@@ -63,7 +65,7 @@ static void write_loop(Loops *loops, int loop) {
     const Kernel *kernel = loops->body.kernel;
     const Expr *axis = loops->axes.at[loop];
     const char *name = axis->name;
-    bool is_boxed = box_axis(kernel, axis) >= 0;
+    bool is_boxed = is_cut(kernel, axis);
     const char *begin = is_boxed ? c_format(writer, "%s_begin", name) : "0";
     const char *end = is_boxed ? c_format(writer, "%s_end", name) : c_index(writer, axis->limit);
     if (axis == kernel->schedule.vector_axis) {
@@ -98,10 +100,12 @@ static void write_depth(Loops *loops, int depth) {
         write_loop(loops, loops->parallel_count);
         write_reduce_end(&loops->body, i);
     }
-    if (depth == loops->axes.count && depth > loops->parallel_count)
-        write_reduce_step(&loops->body, loops->reduction);
-    else if (depth != loops->parallel_count)
+    if (depth == loops->parallel_count)
+        return;
+    if (depth < loops->axes.count)
         write_loop(loops, depth);
+    else
+        write_reduce_step(&loops->body, loops->reduction);
 }
 
 /* Copies of the bounds, which no store can be taken to change. */
@@ -110,7 +114,7 @@ static void write_bounds(Writer *writer, const Kernel *kernel) {
         write_line(writer, "(void)box;");
     for (int i = kernel->routine ? 1 : 0; i < kernel->nest.axes.count && i < BOX_RANK; i++) {
         const char *name = kernel->nest.axes.at[i]->name;
-        bool is_boxed = box_axis(kernel, kernel->nest.axes.at[i]) >= 0;
+        bool is_boxed = is_cut(kernel, kernel->nest.axes.at[i]);
         if (kernel->routine && is_boxed)
             write_line(writer,
                        "const tsr_index %s_begin = block->%s_begin, %s_end = block->%s_end;", name,
@@ -131,10 +135,12 @@ void write_loops(Writer *writer, const Kernel *kernel) {
         .body = {writer, kernel}, .parallel_count = kernel->schedule.order.count, .reduction = -1};
     loops.body.is_vector = vector_axis ? nest_dependence(ctx, nest, vector_axis)
                                        : NEW_ARRAY(ctx, bool, nest->statements.count);
-    for (int i = 0; i < kernel->schedule.order.count; i++)
-        VEC_PUSH(ctx, loops.axes, kernel->schedule.order.at[i]);
-    for (int i = 0; i < nest->reduce_axes.count; i++)
-        VEC_PUSH(ctx, loops.axes, nest->reduce_axes.at[i]);
+    loops.axes.count = loops.parallel_count + nest->reduce_axes.count;
+    loops.axes.at = NEW_ARRAY(ctx, const Expr *, loops.axes.count);
+    for (int i = 0; i < loops.axes.count; i++)
+        loops.axes.at[i] = i < loops.parallel_count
+                               ? kernel->schedule.order.at[i]
+                               : nest->reduce_axes.at[i - loops.parallel_count];
     find_depths(&loops, ctx);
     write_bounds(writer, kernel);
     write_depth(&loops, 0);

@@ -29,12 +29,16 @@ static const int *write_kernels(Writer *writer) {
     return numbers;
 }
 
-static const char *buffer_list(const Writer *writer, const BufferList *buffers) {
+static const char *buffer_list(const Writer *writer, const Step *step) {
     static const char *const spaces[] = {"input", "output", "weights", "arena"};
     Text list = {.ctx = writer->text.ctx};
-    for (int i = 0; i < buffers->count; i++)
-        text_printf(&list, "%stsr_%s(frame, %" PRId64 ")", i ? ", " : "",
-                    spaces[buffers->at[i]->space], buffers->at[i]->offset);
+    for (int i = 0; i < step->buffers.count; i++) {
+        const Buffer *buffer = step->buffers.at[i];
+        text_printf(&list, "%stsr_%s(frame, %" PRId64 ")", i ? ", " : "", spaces[buffer->space],
+                    buffer->offset);
+        if (step->starts[i])
+            text_printf(&list, " + %" PRId64, step->starts[i]);
+    }
     return text_string(&list);
 }
 
@@ -49,7 +53,7 @@ static void write_step(Writer *writer, const Step *step, int kernel) {
         extents[axis] = kernel_extent(writer->program->exprs, step->kernel, axis);
     write_line(writer, "{");
     write_line(writer, "/* %s */", c_string(writer, step->name));
-    write_line(writer, "void *const buffers[] = {%s};", buffer_list(writer, &step->buffers));
+    write_line(writer, "void *const buffers[] = {%s};", buffer_list(writer, step));
     if (step->parts[0] * step->parts[1] * step->parts[2] == 1) {
         write_line(writer, "tsr_run(frame, kernel_%d, buffers, (const tsr_index[]){%s});", kernel,
                    c_indices(writer, extents, BOX_RANK));

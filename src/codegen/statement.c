@@ -167,6 +167,7 @@ void write_statement(const Body *body, int number) {
     switch (s->kind) {
     case STATEMENT_CONSTANT: define(body, number, c_constant(writer, s->dtype, s->constant)); break;
     case STATEMENT_INDEX: define(body, number, c_index(writer, s->index)); break;
+    case STATEMENT_RELOAD:
     case STATEMENT_LOAD: define(body, number, load(body, number)); break;
     case STATEMENT_MAP: define(body, number, map(body, number)); break;
     case STATEMENT_TILE:

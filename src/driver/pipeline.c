@@ -4,6 +4,7 @@
 
 #include "bundle/name.h"
 #include "codegen/codegen.h"
+#include "driver/logs.h"
 #include "driver/weights.h"
 #include "fuse/fuse.h"
 #include "ir/text_form.h"
@@ -53,6 +54,32 @@ static NameList write_sources(Staging *staging, Sources sources) {
     return files;
 }
 
+FoldLog pipeline_fold(Graph *graph, const CompileOptions *options, int64_t default_limit) {
+    FoldPolicy policy = options->folding;
+    policy.limit = options->has_fold_limit ? policy.limit : default_limit;
+    FoldLog log = fold_graph(graph, &policy);
+    settle(graph);
+    return log;
+}
+
+static void optimize(Compilation *compilation, bool is_lowered) {
+    RewriteOptions options = compilation->options->rewrites;
+    options.is_lowered = is_lowered;
+    optimize_graph(compilation->graph, &options, &compilation->rewrites);
+    settle(compilation->graph);
+}
+
+static void fold(Compilation *compilation, const Target *target, int64_t model_bytes) {
+    compilation->folds =
+        pipeline_fold(compilation->graph, compilation->options,
+                      target->fold_bytes + model_bytes / 100 * target->fold_percent);
+}
+
+static void lower(Graph *graph, const Target *target) {
+    lower_graph(graph, target);
+    settle(graph);
+}
+
 void pipeline_run(Compilation *compilation, Stage last) {
     Context *ctx = compilation->ctx;
     const CompileOptions *options = compilation->options;
@@ -64,23 +91,27 @@ void pipeline_run(Compilation *compilation, Stage last) {
     if (last == STAGE_IMPORTED)
         return;
 
-    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
-    settle(graph);
-    if (last == STAGE_OPTIMIZED)
+    int64_t model_bytes = graph_constant_bytes(graph);
+    optimize(compilation, false);
+    if (last == STAGE_OPTIMIZED) {
+        fold(compilation, target, model_bytes); /* otherwise it waits, to count the packing too */
         return;
+    }
 
     OperationCounts operations = stats_count_operations(graph);
-    lower_graph(graph, target);
-    settle(graph);
-    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
-    settle(graph);
+    lower(graph, target);
+    optimize(compilation, true);
+    fold(compilation, target, model_bytes);
+    if (compilation->folds.declined.count > 0)
+        lower(graph, target); /* what was not folded */
     if (last == STAGE_LOWERED)
         return;
 
     Program *program = fuse_graph(graph, target, options->threads ? options->threads : 1);
     memory_plan(program);
     compilation->program = program;
-    compilation->stats = stats_json(program, name, operations);
+    compilation->stats = stats_json(program, name, operations,
+                                    logs_json(ctx, &compilation->rewrites, &compilation->folds));
     if (last == STAGE_PROGRAM)
         return;
 

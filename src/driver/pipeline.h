@@ -5,6 +5,8 @@
 #include "bundle/staging.h"
 #include "loop/program.h"
 #include "onnx/import.h"
+#include "opt/folding.h"
+#include "opt/optimize.h"
 
 /* What to compile: a graph if it is set, else bytes if they are, else the file at the path. */
 typedef struct Source {
@@ -18,6 +20,9 @@ typedef struct CompileOptions {
     ImportOptions pins;
     int threads;
     const char *target, *name;
+    RewriteOptions rewrites;
+    FoldPolicy folding; /* its limit counts only if it has been given */
+    bool has_fold_limit;
 } CompileOptions;
 
 typedef enum Stage {
@@ -35,12 +40,16 @@ typedef struct Compilation {
     Staging *staging; /* receives the bundle's files; only STAGE_BUILT needs it */
 
     Graph *graph;
+    RewriteLog rewrites;
+    FoldLog folds;
     Program *program;  /* from STAGE_PROGRAM on */
     const char *stats; /* likewise */
 } Compilation;
 
 /* Runs the stages up to and including `last`. */
 void pipeline_run(Compilation *compilation, Stage last);
+/* Folds a graph under the options' policy, and verifies it. */
+FoldLog pipeline_fold(Graph *graph, const CompileOptions *options, int64_t default_limit);
 /* The bundle's name. */
 const char *pipeline_name(Context *ctx, const Source *source, const CompileOptions *options);
 

@@ -68,27 +68,32 @@ static int compute_map(Builder *builder, const Node *map, const Shape *index) {
     return statement.function == FN_COPY ? statement.operands[0] : add(builder, statement);
 }
 
+/* The checked index that a statement gives into an axis. */
+static const Expr *bind_index(Builder *builder, int statement, const Expr *size) {
+    const Nest *nest = &builder->kernel->nest;
+    const char *name = context_format(builder->ctx, "g%d", nest->statements.count);
+    int bind = add(builder, (Statement){STATEMENT_BIND,
+                                        DTYPE_I64,
+                                        1,
+                                        {statement},
+                                        .index = size,
+                                        .symbol = expr_variable(name, size)});
+    return nest->statements.at[bind].symbol;
+}
+
 static int compute_gather(Builder *builder, const Node *gather, const Shape *index) {
     const Value *source = gather->inputs[0];
     int axis = (int)gather->attrs.axis;
     Shape among_indices = {0};
     while (among_indices.rank < value_rank(gather->inputs[1]))
         shape_push(&among_indices, index->dims[axis + among_indices.rank]);
-    int number = builder_compute(builder, gather->inputs[1], among_indices);
-
-    const Nest *nest = &builder->kernel->nest;
-    const Expr *size = value_dim(source, axis);
-    const char *name = context_format(builder->ctx, "g%d", nest->statements.count);
-    int bind = add(builder, (Statement){STATEMENT_BIND,
-                                        DTYPE_I64,
-                                        1,
-                                        {number},
-                                        .index = size,
-                                        .symbol = expr_variable(name, size)});
+    const Expr *position =
+        bind_index(builder, builder_compute(builder, gather->inputs[1], among_indices),
+                   value_dim(source, axis));
     Shape in_source = {0};
     for (int i = 0; i < value_rank(source); i++)
-        shape_push(&in_source, i == axis ? nest->statements.at[bind].symbol
-                                         : index->dims[i < axis ? i : i + among_indices.rank - 1]);
+        shape_push(&in_source,
+                   i == axis ? position : index->dims[i < axis ? i : i + among_indices.rank - 1]);
     return builder_compute(builder, source, in_source);
 }
 
@@ -134,6 +139,7 @@ static int compute_anew(Builder *builder, const Value *value, const Shape *index
         return add(builder, (Statement){.kind = STATEMENT_TILE, .dtype = DTYPE_F32});
     switch (node->op) {
     case OP_IOTA: return add_index(builder, index->dims[0]);
+    case OP_SIZE: return add_index(builder, node->attrs.size);
     case OP_MAP: return compute_map(builder, node, index);
     case OP_GATHER: return compute_gather(builder, node, index);
     case OP_REDUCE: return compute_reduce(builder, node, *index);
@@ -174,18 +180,65 @@ void builder_store_buffer(Builder *builder, int statement, Buffer *buffer, const
                              .index = index_flatten(builder->exprs, index, &buffer->type.shape)});
 }
 
-Shape index_in_concat(const Node *concat, int piece, Shape index) {
-    int axis = (int)concat->attrs.axis;
-    for (int i = 0; i < piece; i++)
-        index.dims[axis] = expr_add(index.dims[axis], value_dim(concat->inputs[i], axis));
-    return index;
+static const Expr *piece_start(Fuser *fuser, const Node *concat, int piece) {
+    const Expr ***starts = &fuser->piece_starts[concat->results->id];
+    if (!*starts) {
+        *starts = NEW_ARRAY(fuser->ctx, const Expr *, concat->input_count + 1);
+        (*starts)[0] = expr_const(concat->graph->exprs, 0);
+        for (int i = 0; i < concat->input_count; i++)
+            (*starts)[i + 1] =
+                expr_add((*starts)[i], value_dim(concat->inputs[i], (int)concat->attrs.axis));
+    }
+    return (*starts)[piece];
+}
+
+Shape index_in_assembly(Fuser *fuser, const Node *assembly, int piece, Shape index) {
+    if (assembly->op == OP_CONCAT) {
+        const Expr **position = &index.dims[assembly->attrs.axis];
+        *position = expr_add(*position, piece_start(fuser, assembly, piece));
+    }
+    return assembly->op == OP_UPDATE && piece == 1 ? index_before_view(assembly, &index) : index;
+}
+
+/* The buffer that a stored value lies in. The index is moved to one into that. */
+static Buffer *locate(Fuser *fuser, const Value *value, Shape *index) {
+    for (; fate_of(&fuser->partition, value)->is_in_user; value = value->uses->user->results)
+        *index = index_in_assembly(fuser, value->uses->user, value->uses->operand, *index);
+    return fuser_buffer(fuser, value);
 }
 
 void builder_store(Builder *builder, int statement, const Value *value, Shape index) {
-    for (; fate_of(&builder->fuser->partition, value)->is_in_concat;
-         value = value->uses->user->results)
-        index = index_in_concat(value->uses->user, value->uses->operand, index);
-    builder_store_buffer(builder, statement, fuser_buffer(builder->fuser, value), &index);
+    Buffer *buffer = locate(builder->fuser, value, &index);
+    builder_store_buffer(builder, statement, buffer, &index);
+}
+
+void builder_scatter(Builder *builder, const Node *scatter, const Shape *index) {
+    const Value *indices = scatter->inputs[1];
+    const Value *result = scatter->results;
+    int row_rank = value_rank(indices) - 1;
+    Shape place = {0};
+    for (int axis = 0; axis < value_dim(indices, -1)->constant; axis++) {
+        Shape among_indices = *index;
+        among_indices.rank = row_rank;
+        shape_push(&among_indices, expr_const(builder->exprs, axis));
+        shape_push(&place, bind_index(builder, builder_compute(builder, indices, among_indices),
+                                      value_dim(result, axis)));
+    }
+    for (int axis = row_rank; axis < index->rank; axis++)
+        shape_push(&place, index->dims[axis]);
+    int element = builder_compute(builder, scatter->inputs[2], *index);
+    Buffer *buffer = locate(builder->fuser, result, &place);
+    if (scatter->attrs.scatter.combines) {
+        int old =
+            add(builder,
+                (Statement){STATEMENT_RELOAD, result->type.dtype,
+                            .parameter = builder_parameter(builder, buffer, true),
+                            .index = index_flatten(builder->exprs, &place, &buffer->type.shape)});
+        element = add_map(builder, reduction_function(scatter->attrs.scatter.kind),
+                          result->type.dtype, old, element);
+    }
+    builder_store_buffer(builder, element, buffer, &place);
+    builder->kernel->nest.is_ordered = true;
 }
 
 void builder_store_epilogue(Builder *builder, const Epilogue *epilogue, const Shape *index) {

@@ -11,7 +11,8 @@ typedef struct Fuser {
     Context *ctx;
     Partition partition;
     Program *program;
-    Buffer **buffers; /* by value */
+    Buffer **buffers;           /* by value */
+    const Expr ***piece_starts; /* by concat: where along its axis each operand starts */
 } Fuser;
 
 typedef struct Builder {
@@ -26,7 +27,7 @@ typedef struct Builder {
     Shape *epilogue_indices;
 } Builder;
 
-/* The buffer of a stored value that is not part of a concat. It is made on first use. */
+/* The buffer of a stored value that is not part of an assembly. It is made on first use. */
 Buffer *fuser_buffer(Fuser *fuser, const Value *value);
 
 Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Value *root);
@@ -40,8 +41,10 @@ void builder_store_epilogue(Builder *builder, const Epilogue *epilogue, const Sh
 /* Stores into a buffer; or into a stored value, wherever that lies. */
 void builder_store_buffer(Builder *builder, int statement, Buffer *buffer, const Shape *index);
 void builder_store(Builder *builder, int statement, const Value *value, Shape index);
-/* Moves an index into a concat's piece to one into the concat. */
-Shape index_in_concat(const Node *concat, int piece, Shape index);
+/* Moves an index into a piece to one into its concat or update. */
+Shape index_in_assembly(Fuser *fuser, const Node *assembly, int piece, Shape index);
+/* Writes the element of a scatter's values at `index` to where its indices say. */
+void builder_scatter(Builder *builder, const Node *scatter, const Shape *index);
 
 /* Fills in the call of the anchor's tile routine, and returns the index into its result. */
 Shape build_tile_call(Builder *builder, const Node *anchor);

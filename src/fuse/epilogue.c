@@ -68,7 +68,8 @@ static bool try_to_add(Growth *growth, Node *node) {
     bool is_one_to_one = node->op == OP_MAP || node->op == OP_RESHAPE || node->op == OP_TRANSPOSE;
     int count = growth->members.count;
     if (!is_one_to_one || count == LONGEST_EPILOGUE ||
-        fate_of(growth->partition, node->results)->epilogue)
+        fate_of(growth->partition, node->results)->epilogue ||
+        fate_of(growth->partition, node->results)->is_copied)
         return false;
     VEC_PUSH(node->graph->ctx, growth->members, node->results);
     Shape *index = &growth->indices[count];
@@ -105,7 +106,7 @@ void find_epilogues(Partition *partition) {
     /* Backwards, so that where two anchors meet, the later one takes the sum. */
     for (int i = graph->nodes.count - 1; i >= 0; i--) {
         Node *node = graph->nodes.at[i];
-        if ((is_tile_op(node->op) || node->op == OP_REDUCE) && !node->results->is_constant)
+        if (is_tile_op(node->op) || node->op == OP_REDUCE)
             claim_epilogue(growth, node->results);
     }
 }

@@ -1,5 +1,6 @@
 #include "fuse/fuse.h"
 
+#include "base/integer.h"
 #include "fuse/builder.h"
 
 static Buffer *add_buffer(Program *program, Space space, const Type *type) {
@@ -45,10 +46,33 @@ static void find_symbols(Program *program) {
     }
 }
 
+/* Moves each buffer's fixed offset out of a plain nest, so that the pieces of a concat or a split
+ * can share their code. */
+static void rebase_buffers(Builder *builder) {
+    Step *step = &builder->step;
+    Nest *nest = &builder->kernel->nest;
+    for (int parameter = 0; parameter < step->buffers.count; parameter++) {
+        int64_t first = INT64_MAX;
+        for (Statement *s = nest->statements.at; s < nest->statements.at + nest->statements.count;
+             s++)
+            if (statement_touches_memory(s) && s->parameter == parameter)
+                first = min_i64(first, max_i64(s->index->min, 0));
+        for (Statement *s = nest->statements.at; s < nest->statements.at + nest->statements.count;
+             s++)
+            if (statement_touches_memory(s) && s->parameter == parameter)
+                s->index = expr_addi(s->index, -first);
+        step->starts[parameter] =
+            first * (int64_t)dtype_size(step->buffers.at[parameter]->type.dtype);
+    }
+}
+
 static void finish_step(Builder *builder) {
     Program *program = builder->fuser->program;
-    if (!builder->kernel->routine)
+    builder->step.starts = NEW_ARRAY(builder->ctx, int64_t, builder->step.buffers.count);
+    if (!builder->kernel->routine) {
         simplify_axes(builder->ctx, &builder->kernel->nest);
+        rebase_buffers(builder);
+    }
     schedule_step(&builder->step, program);
     VEC_PUSH(builder->ctx, program->steps, builder->step);
 }
@@ -69,7 +93,7 @@ static void add_map_step(Fuser *fuser, const Value *value) {
     finish_step(&builder);
 }
 
-/* Writes an operand into the concat or the output that takes it. */
+/* Writes an operand into the assembly or the output that takes it. */
 static void add_piece_step(Fuser *fuser, const Node *taker, int operand, Buffer *output) {
     const Value *value = taker->inputs[operand];
     if (value_max_elements(value) == 0)
@@ -77,11 +101,13 @@ static void add_piece_step(Fuser *fuser, const Node *taker, int operand, Buffer 
     const char *name = output ? output->name : taker->origin;
     Builder builder = builder_start(fuser, "map", name, NULL);
     Shape index = builder_span(&builder, &value->type.shape);
-    int element = builder_compute(&builder, value, index);
     if (output)
-        builder_store_buffer(&builder, element, output, &index);
+        builder_store_buffer(&builder, builder_compute(&builder, value, index), output, &index);
+    else if (taker->op == OP_SCATTER && operand == 2)
+        builder_scatter(&builder, taker, &index);
     else
-        builder_store(&builder, element, taker->results, index_in_concat(taker, operand, index));
+        builder_store(&builder, builder_compute(&builder, value, index), taker->results,
+                      index_in_assembly(fuser, taker, operand, index));
     finish_step(&builder);
 }
 
@@ -92,9 +118,10 @@ static void add_steps(Fuser *fuser, const Node *node) {
         return;
     if (fate->epilogue) {
         add_anchored_step(fuser, fate->epilogue);
-    } else if (node->op == OP_CONCAT) {
+    } else if (is_assembly(node->op)) {
         for (int i = 0; i < node->input_count; i++)
-            if (!fate_of(&fuser->partition, node->inputs[i])->is_in_concat)
+            if (!fate_of(&fuser->partition, node->inputs[i])->is_in_user &&
+                !(node->op == OP_SCATTER && i == 1))
                 add_piece_step(fuser, node, i, NULL);
     } else {
         add_map_step(fuser, value);
@@ -106,7 +133,8 @@ Program *fuse_graph(Graph *graph, const Target *target, int threads) {
     Program *program = NEW(ctx, Program);
     *program = (Program){.ctx = ctx, .exprs = graph->exprs, .target = target, .threads = threads};
     Fuser fuser = {ctx, partition_graph(graph, target), program,
-                   NEW_ARRAY(ctx, Buffer *, graph->value_count)};
+                   NEW_ARRAY(ctx, Buffer *, graph->value_count),
+                   NEW_ARRAY(ctx, const Expr **, graph->value_count)};
     add_ports(&fuser, &graph->inputs, SPACE_INPUT, &program->inputs);
     add_ports(&fuser, &graph->outputs, SPACE_OUTPUT, &program->outputs);
     find_symbols(program);

@@ -4,7 +4,7 @@
 
 #include "loop/program.h"
 
-/* The graph must be sorted. The program's weights point into it. */
+/* The graph must be sorted and folded. The program's weights point into it. */
 Program *fuse_graph(Graph *graph, const Target *target, int threads);
 
 #endif

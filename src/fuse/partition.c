@@ -1,27 +1,49 @@
 #include "fuse/partition.h"
 
+#include "base/integer.h"
 #include "ir/index.h"
 
-/* Bounds the size of a generated function, and the depth of the recursion that builds it. */
 enum {
-    MOST_NODES_IN_A_KERNEL = 128
+    /* Bounds the size of a generated function, and the depth of the recursion that builds it. */
+    MOST_NODES_IN_A_KERNEL = 128,
+    /* Each reshape that mixes axes can multiply the length of an index. */
+    MOST_RESHAPES_IN_A_ROW = 3
 };
 
-/* A constant that costs less to compute in place than to store: a repetition, or a free view. */
-static bool stays_symbolic(const Value *constant) {
-    if (constant->node->op == OP_IOTA || constant->node->op == OP_RESHAPE)
-        return true;
-    for (const Node *node = constant->node; op_info(node->op)->is_view;
-         node = node->inputs[0]->node)
-        if (node->op == OP_BROADCAST)
-            return true;
-    return false;
+/* Whether a reshape does more than add and drop axes of size 1. */
+static bool mixes_axes(const Node *reshape) {
+    const Shape *from = &reshape->inputs[0]->type.shape;
+    const Shape *to = &reshape->attrs.shape;
+    for (int i = 0, j = 0;; i++, j++) {
+        while (i < from->rank && expr_is(from->dims[i], 1))
+            i++;
+        while (j < to->rank && expr_is(to->dims[j], 1))
+            j++;
+        if (i == from->rank || j == to->rank || from->dims[i] != to->dims[j])
+            return i < from->rank || j < to->rank;
+    }
+}
+
+static void cut_tangled_views(Partition *partition) {
+    const Graph *graph = partition->graph;
+    int *reshapes = NEW_ARRAY(graph->ctx, int, graph->value_count); /* since the last store */
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const Node *node = graph->nodes.at[i];
+        if (!op_info(node->op)->is_view && node->op != OP_MAP && node->op != OP_GATHER)
+            continue;
+        int *count = &reshapes[node->results->id];
+        for (int j = 0; j < node->input_count; j++)
+            *count = (int)max_i64(*count, reshapes[node->inputs[j]->id]);
+        if (node->op == OP_RESHAPE && mixes_axes(node) && ++*count > MOST_RESHAPES_IN_A_ROW) {
+            *fate_of(partition, node->results) = (Fate){.is_stored = true, .is_copied = true};
+            *count = 0;
+        }
+    }
 }
 
 static bool is_read_through(const Partition *partition, const Value *value) {
     const Fate *fate = fate_of(partition, value);
-    return op_info(value->node->op)->is_view && !fate->epilogue && !fate->is_copied &&
-           (!value->is_constant || stays_symbolic(value));
+    return op_info(value->node->op)->is_view && !fate->epilogue && !fate->is_copied;
 }
 
 Address operand_address(const Partition *partition, const Value *operand, Shape index) {
@@ -68,7 +90,7 @@ static void store_tile_operands(Partition *partition) {
             continue;
         const Value *value = nodes->at[i]->results;
         FOR_EACH_USE (use, value) {
-            if (!is_tile_op(use->user->op) || use->user->results->is_constant)
+            if (!is_tile_op(use->user->op))
                 continue;
             if (!suits_tile(partition, use->user, use->operand))
                 fate_of(partition, value)->is_copied = true;
@@ -91,8 +113,11 @@ static Site new_kernel(const Partition *partition, const void *path) {
 
 static Site site_of_use(const Partition *partition, const Site *sites, const Use *use) {
     const Node *user = use->user;
-    if (user->op == OP_OUTPUT || user->op == OP_CONCAT)
-        return new_kernel(partition, use);
+    if (user->op == OP_OUTPUT || is_assembly(user->op)) {
+        Site site = new_kernel(partition, use);
+        site.repeats = user->op == OP_SCATTER && use->operand == 1;
+        return site;
+    }
     Site site = sites[user->results->id];
     if (user->op != OP_MAP)
         site.path = use;
@@ -101,13 +126,10 @@ static Site site_of_use(const Partition *partition, const Site *sites, const Use
 }
 
 static Site common_site(const Partition *partition, const Site *sites, const Value *value) {
-    Site common = {0};
-    FOR_EACH_USE (use, value) {
+    Site common = site_of_use(partition, sites, value->uses);
+    for (const Use *use = value->uses->next; use; use = use->next) {
         Site site = site_of_use(partition, sites, use);
-        if (common.path)
-            common.repeats |= site.repeats || site.path != common.path;
-        else
-            common = site;
+        common.repeats |= site.repeats || site.path != common.path;
     }
     return common;
 }
@@ -128,30 +150,27 @@ static void decide(Partition *partition, Site *sites, const Value *value) {
         sites[value->id].path = value;
         return;
     }
-    fate->is_stored |= op == OP_INPUT || op == OP_CONCAT || is_output(value);
-    if (!fate->is_stored) {
+    fate->is_stored |= op == OP_INPUT || op == OP_CONSTANT || is_assembly(op) || is_output(value);
+    if (!fate->is_stored && value->uses) {
         Site site = sites[value->id] = common_site(partition, sites, value);
         if (op == OP_MAP || op == OP_GATHER)
             fate->is_stored = site.repeats || ++*site.kernel_size > MOST_NODES_IN_A_KERNEL;
     }
     if (fate->is_stored)
         sites[value->id] = new_kernel(partition, value);
-    fate->is_in_concat = (fate->epilogue || op == OP_CONCAT) && value->use_count == 1 &&
-                         value->uses->user->op == OP_CONCAT;
+    fate->is_in_user = (fate->epilogue || is_assembly(op)) && value->use_count == 1 &&
+                       is_whole_piece(value->uses->user, value->uses->operand);
 }
 
 Partition partition_graph(const Graph *graph, const Target *target) {
     Partition partition = {graph, target, NEW_ARRAY(graph->ctx, Fate, graph->value_count)};
+    cut_tangled_views(&partition);
     find_epilogues(&partition);
     store_tile_operands(&partition);
     Site *sites = NEW_ARRAY(graph->ctx, Site, graph->value_count);
     for (int i = graph->nodes.count - 1; i >= 0; i--) {
         const Node *node = graph->nodes.at[i];
-        if (node->result_count == 0)
-            continue;
-        if (node->results->is_constant)
-            fate_of(&partition, node->results)->is_stored |= !stays_symbolic(node->results);
-        else
+        if (node->result_count > 0)
             decide(&partition, sites, node->results);
     }
     return partition;

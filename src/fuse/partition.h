@@ -12,8 +12,8 @@ typedef ValueList Epilogue;
 
 typedef struct Fate {
     bool is_stored;
-    bool is_copied;    /* a view that a tile routine cannot read in place */
-    bool is_in_concat; /* stored straight into the concat that is its only use */
+    bool is_copied;  /* a view that nothing reads through */
+    bool is_in_user; /* stored straight into the assembly that is its only use */
     const Epilogue *epilogue;
 } Fate;
 
@@ -32,6 +32,16 @@ static inline Fate *fate_of(const Partition *partition, const Value *value) {
 static inline bool is_tile_op(Op op) {
     return op == OP_PACKED_MATMUL || op == OP_PACKED_CONV || op == OP_DEPTHWISE_CONV ||
            op == OP_PIXEL_POOL || op == OP_SOFTMAX || op == OP_NORMALIZE;
+}
+
+/* An op whose result is written a piece at a time, each by a kernel of its own. */
+static inline bool is_assembly(Op op) {
+    return op == OP_CONCAT || op == OP_UPDATE || op == OP_SCATTER;
+}
+
+/* Whether an operand is written into an assembly as a dense box, before any that overwrites it. */
+static inline bool is_whole_piece(const Node *node, int operand) {
+    return node->op == OP_CONCAT || (is_assembly(node->op) && operand == 0);
 }
 
 /* An element of a tile routine's operand: `offset` elements into the stored value `base`. */

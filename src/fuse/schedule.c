@@ -35,10 +35,6 @@ static bool is_vectorizable(const Nest *nest, const bool *varies, bool is_reduce
     return true;
 }
 
-static bool touches_memory(const Statement *statement) {
-    return statement->kind == STATEMENT_LOAD || statement->kind == STATEMENT_STORE;
-}
-
 static double statement_cost(const Statement *statement) {
     if (statement->kind == STATEMENT_MAP)
         return function_info(statement->function)->cost;
@@ -58,13 +54,15 @@ static double scalar_cost(const Nest *nest) {
     double cost = 0;
     for (int i = 0; i < nest->statements.count; i++) {
         const Statement *statement = &nest->statements.at[i];
-        cost += touches_memory(statement) && leaps(nest, statement) ? 3 : statement_cost(statement);
+        cost += statement_touches_memory(statement) && leaps(nest, statement)
+                    ? 3
+                    : statement_cost(statement);
     }
     return cost;
 }
 
 static bool is_scattered(const Statement *statement, const Expr *axis, int lanes) {
-    return touches_memory(statement) &&
+    return statement_touches_memory(statement) &&
            index_access(statement->index, axis, lanes) == ACCESS_SCATTERED;
 }
 
@@ -72,6 +70,10 @@ static bool is_scattered(const Statement *statement, const Expr *axis, int lanes
 static double vector_cost(Context *ctx, const Nest *nest, const Expr *axis, int lanes) {
     bool is_reduced = nest->reduce_axes.count > 0 && axis == VEC_LAST(nest->reduce_axes);
     if (!is_vectorizable(nest, nest_dependence(ctx, nest, axis), is_reduced))
+        return INFINITY;
+    if (nest->is_ordered &&
+        (axis != VEC_LAST(nest->axes) ||
+         index_access(VEC_LAST(nest->statements).index, axis, lanes) != ACCESS_NEXT))
         return INFINITY;
     double extent = (double)axis->limit->max;
     double vectors = ceil(extent / lanes);
@@ -108,7 +110,9 @@ static double choose_vector_axis(Context *ctx, Kernel *kernel, int lanes) {
 static const Expr *innermost_axis(const Kernel *kernel, int lanes) {
     const Nest *nest = &kernel->nest;
     const Expr *vector_axis = kernel->schedule.vector_axis;
-    for (int i = 0; vector_axis && !kernel->routine && i < nest->statements.count; i++) {
+    if (!vector_axis || kernel->routine || nest->is_ordered)
+        return vector_axis;
+    for (int i = 0; i < nest->statements.count; i++) {
         const Statement *statement = &nest->statements.at[i];
         if (!is_scattered(statement, vector_axis, lanes))
             continue;
@@ -181,7 +185,7 @@ void schedule_step(Step *step, const Program *program) {
     if (kernel->routine)
         cycles += elements / (double)nest->axes.at[TSR_COLUMNS]->limit->max * CYCLES_TO_START_A_ROW;
     order_loops(program->ctx, kernel, program->target);
-    choose_parts(step, program, cycles);
+    choose_parts(step, program, nest->is_ordered ? 0 : cycles);
     if (!kernel->routine)
         kernel->flops = elements * count_operations(nest);
 }

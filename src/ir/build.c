@@ -83,10 +83,10 @@ Value *build_map(Function function, Value *const *operands) {
     Graph *graph = operands[0]->node->graph;
     int arity = function_info(function)->arity;
     Shape shape = {0};
-    for (int i = 0; i < arity; i++)
+    for (int i = 0; i < arity && i < MAX_ARITY; i++)
         shape = broadcast_shapes(graph, &shape, &operands[i]->type.shape);
-    Value *inputs[3] = {NULL};
-    for (int i = 0; i < arity; i++)
+    Value *inputs[MAX_ARITY] = {NULL};
+    for (int i = 0; i < arity && i < MAX_ARITY; i++)
         inputs[i] = build_broadcast(operands[i], &shape);
     return build_node(graph, OP_MAP, inputs, arity, &(Attrs){.map = {.function = function}});
 }

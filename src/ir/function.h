@@ -46,6 +46,10 @@ typedef enum Function {
     FN_END
 } Function;
 
+enum {
+    MAX_ARITY = 3
+};
+
 typedef struct FunctionInfo {
     const char *name;
     int arity;

@@ -97,6 +97,12 @@ static inline bool value_is_map(const Value *value, Function function) {
     return value->node->op == OP_MAP && value->node->attrs.map.function == function;
 }
 
+/* The op's name or, for a map, its function's. */
+static inline const char *node_op_name(const Node *node) {
+    return node->op == OP_MAP ? function_info(node->attrs.map.function)->name
+                              : op_info(node->op)->name;
+}
+
 /* The value that a chain of views starts from. */
 const Value *value_behind_views(const Value *value);
 /* Whether the value is a view of a constant of one element, which is then stored in `element`. */

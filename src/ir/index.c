@@ -71,7 +71,7 @@ Shape index_before_view(const Node *view, const Shape *index) {
     for (int axis = 0; axis < index->rank; axis++) {
         if (expr_is(operand->dims[axis], 1))
             before.dims[axis] = expr_const(exprs, 0);
-        else if (view->op == OP_SLICE)
+        else if (view->op != OP_BROADCAST)
             before.dims[axis] =
                 expr_add(view->attrs.slice.starts.dims[axis],
                          expr_muli(index->dims[axis], view->attrs.slice.steps.at[axis]));

@@ -13,7 +13,7 @@ Shape index_variables(const Shape *shape);
 /* The fixed step of `offset` along one axis of such an index, or NULL if it has none. */
 const Expr *index_stride(const Expr *offset, const Shape *variables, int axis);
 
-/* Where in its operand a view finds the element at `index`. */
+/* Where in its operand a view finds the element at `index`; or where an update puts it. */
 Shape index_before_view(const Node *view, const Shape *index);
 /* Where a reshape or a transpose puts its operand's element at `index`. */
 Shape index_after_view(const Node *view, const Shape *index);

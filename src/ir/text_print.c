@@ -155,8 +155,7 @@ static void print_node(Printer *printer, const Node *node) {
         text_printf(text, "v%d%s", printer->label_count++,
                     i + 1 < node->result_count ? ", " : " = ");
     }
-    text_puts(text, node->op == OP_MAP ? function_info(node->attrs.map.function)->name
-                                       : op_info(node->op)->name);
+    text_puts(text, node_op_name(node));
     for (int i = 0; i < node->input_count; i++)
         text_printf(text, "%sv%d%s", i ? ", " : "(", printer->labels[node->inputs[i]->id],
                     i + 1 < node->input_count ? "" : ")");

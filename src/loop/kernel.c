@@ -52,7 +52,8 @@ bool *nest_dependence(Context *ctx, const Nest *nest, const Expr *variable) {
         const Statement *s = &nest->statements.at[i];
         if (s->kind == STATEMENT_REDUCE && is_reduced)
             continue;
-        depends[i] = s->kind == STATEMENT_TILE || (s->index && expr_uses(s->index, variable));
+        depends[i] = s->kind == STATEMENT_TILE || s->kind == STATEMENT_RELOAD ||
+                     (s->index && expr_uses(s->index, variable));
         for (int j = 0; j < s->operand_count; j++)
             depends[i] |= depends[s->operands[j]];
         for (int j = 0; j < i && s->index; j++) {

@@ -14,6 +14,7 @@ typedef enum StatementKind {
     STATEMENT_CONSTANT, /* `constant` */
     STATEMENT_INDEX,    /* `index`, as an int64 */
     STATEMENT_LOAD,     /* element `index` of `parameter` */
+    STATEMENT_RELOAD,   /* a load that must see the stores of earlier turns of every loop */
     STATEMENT_TILE,     /* the element that the tile routine computed */
     STATEMENT_MAP,      /* `function` of the operands */
     STATEMENT_BIND,     /* defines `symbol`: the operand, checked as an index below `index` */
@@ -36,11 +37,17 @@ typedef struct Statement {
 
 typedef VEC(const Expr *) ExprList;
 
+static inline bool statement_touches_memory(const Statement *statement) {
+    return statement->kind == STATEMENT_LOAD || statement->kind == STATEMENT_RELOAD ||
+           statement->kind == STATEMENT_STORE;
+}
+
 /* Every axis is a variable, whose limit is its extent. At most one statement reduces. */
 typedef struct Nest {
     ExprList axes; /* parallel; the first BOX_RANK span the kernel's box */
     ExprList reduce_axes;
     VEC(Statement) statements;
+    bool is_ordered; /* two turns may store to one element, so they run in order on one thread */
 } Nest;
 
 /* How a nest runs on a processor. It changes no result but by reordering a sum. */

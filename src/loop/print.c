@@ -28,6 +28,7 @@ static void print_statement(Text *text, const Statement *s, int number) {
     switch (s->kind) {
     case STATEMENT_CONSTANT: print_constant(text, s); break;
     case STATEMENT_INDEX: text_puts(text, index); break;
+    case STATEMENT_RELOAD:
     case STATEMENT_LOAD: text_printf(text, "p%d[%s]", s->parameter, index); break;
     case STATEMENT_TILE: text_puts(text, "tile"); break;
     case STATEMENT_MAP: text_puts(text, function_info(s->function)->name); break;
@@ -69,8 +70,9 @@ static void print_step(Text *text, const Step *step, int number) {
                 step->parts[1], step->parts[2]);
     for (int i = 0; i < step->buffers.count; i++) {
         const Buffer *buffer = step->buffers.at[i];
-        text_printf(text, "  p%d = %s %" PRId64 ": %s\n", i, spaces[buffer->space], buffer->offset,
-                    type_string(text->ctx, &buffer->type));
+        text_printf(text, "  p%d = %s %" PRId64 ": %s from byte %" PRId64 "\n", i,
+                    spaces[buffer->space], buffer->offset, type_string(text->ctx, &buffer->type),
+                    step->starts[i]);
     }
     kernel_print(text, step->kernel);
 }

@@ -29,7 +29,8 @@ typedef VEC(Buffer *) BufferList;
 typedef struct Step {
     const char *name; /* of the source node */
     Kernel *kernel;
-    BufferList buffers;      /* one for each of the kernel's parameters */
+    BufferList buffers; /* one for each of the kernel's parameters */
+    int64_t *starts; /* for each of those, the bytes before the element that the kernel calls 0 */
     int64_t parts[BOX_RANK]; /* how many boxes each axis is cut into, for the threads to share */
     double bytes;            /* read and written */
 } Step;

@@ -161,6 +161,12 @@ static Value *legalize_tiled(const Node *node) {
                                  : pool_by_taps(node);
 }
 
+Value *expand_attention(Node *node, const Target *target) {
+    (void)target;
+    return node->op == OP_ATTENTION ? op_info(node->op)->decompose(node->graph, node, node->inputs)
+                                    : NULL;
+}
+
 Value *legalize(Node *node, const Target *target) {
     (void)target;
     if (value_max_elements(&node->results[0]) == 0)

@@ -19,6 +19,7 @@ static void run_pass(Graph *graph, const Target *target, LowerPass *pass) {
 
 void lower_graph(Graph *graph, const Target *target) {
     graph_sort(graph);
+    run_pass(graph, target, expand_attention);
     run_pass(graph, target, legalize);
     run_pass(graph, target, choose_layout);
     run_pass(graph, target, pack_matmul);

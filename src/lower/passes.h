@@ -8,6 +8,8 @@
 
 typedef Value *LowerPass(Node *node, const Target *target);
 
+/* Attention runs as its two products and a softmax. */
+LowerPass expand_attention;
 /* Spells out what no tile routine takes: empty operands, other element types, other axes. */
 LowerPass legalize;
 /* Puts the channels of every window last, and moves the transposes that this takes down the graph

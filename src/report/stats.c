@@ -18,8 +18,7 @@ OperationCounts stats_count_operations(const Graph *graph) {
         const Node *node = graph->nodes.at[i];
         if (op_info(node->op)->is_port || node->results[0].is_constant)
             continue;
-        const char *name = node->op == OP_MAP ? function_info(node->attrs.map.function)->name
-                                              : op_info(node->op)->name;
+        const char *name = node_op_name(node);
         int row = 0;
         while (row < counts.count && strcmp(counts.at[row].name, name) != 0)
             row++;
@@ -80,7 +79,8 @@ static void write_steps(Text *json, const Program *program) {
     text_puts(json, "\n  ]\n");
 }
 
-const char *stats_json(const Program *program, const char *name, OperationCounts operations) {
+const char *stats_json(const Program *program, const char *name, OperationCounts operations,
+                       const char *more) {
     Text json = {.ctx = program->ctx};
     text_printf(&json, "{\n  \"format\": \"%s\",\n", MANIFEST_FORMAT);
     text_printf(&json, "  \"format_version\": %d,\n", MANIFEST_VERSION);
@@ -91,6 +91,7 @@ const char *stats_json(const Program *program, const char *name, OperationCounts
     write_ports(&json, "outputs", &program->outputs);
     write_totals(&json, program);
     write_operations(&json, operations);
+    text_puts(&json, more);
     write_steps(&json, program);
     text_puts(&json, "}\n");
     return text_string(&json);

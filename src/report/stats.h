@@ -13,7 +13,8 @@ typedef VEC(OperationCount) OperationCounts;
 
 /* The nodes that compute at run time, by op or by a map's function, commonest first. */
 OperationCounts stats_count_operations(const Graph *graph);
-/* The program must be planned. */
-const char *stats_json(const Program *program, const char *name, OperationCounts operations);
+/* The program must be planned. `more` is further members, each ending in a comma. */
+const char *stats_json(const Program *program, const char *name, OperationCounts operations,
+                       const char *more);
 
 #endif

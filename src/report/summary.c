@@ -26,15 +26,40 @@ static void write_ports(Text *text, const Json *stats, const char *key, const ch
     }
 }
 
-static void write_operations(Text *text, const Json *stats) {
-    const Json *operations = json_member(text->ctx, stats, "operations", JSON_OBJECT);
-    text_puts(text, operations->items.count ? "operations " : "operations  none");
-    for (int i = 0; i < operations->items.count; i++) {
-        const char *name = operations->items.at[i]->key;
-        text_printf(text, "%s %.0f %s", i ? "," : "", json_number(text->ctx, operations, name),
-                    name);
+static void write_counts(Text *text, const Json *stats, const char *key) {
+    const Json *counts = json_member(text->ctx, stats, key, JSON_OBJECT);
+    text_printf(text, "%-11s%s", key, counts->items.count ? "" : " none");
+    for (int i = 0; i < counts->items.count; i++) {
+        const char *name = counts->items.at[i]->key;
+        text_printf(text, "%s %.0f %s", i ? "," : "", json_number(text->ctx, counts, name), name);
     }
     text_puts(text, "\n");
+}
+
+static void write_rewrites(Text *text, const Json *stats) {
+    Context *ctx = text->ctx;
+    const Json *last = json_find(stats, "last_rewrite", JSON_OBJECT);
+    text_printf(text, "rewrites    %.0f", json_number(ctx, stats, "rewrites"));
+    if (last)
+        text_printf(text, ", the last by %s at %s", json_string(ctx, last, "rule"),
+                    json_string(ctx, last, "node"));
+    text_puts(text, "\n");
+    write_counts(text, stats, "rules");
+}
+
+static void write_folds(Text *text, const Json *stats) {
+    Context *ctx = text->ctx;
+    double growth = json_number(ctx, stats, "fold_growth_bytes");
+    text_printf(text, "folds       %.0f, which %s the constants by %s\n",
+                json_number(ctx, stats, "folds"), growth < 0 ? "shrink" : "grow",
+                size_string(ctx, growth < 0 ? -growth : growth));
+    const Json *declined = json_member(ctx, stats, "declined_folds", JSON_ARRAY);
+    for (int i = 0; i < declined->items.count; i++) {
+        const Json *fold = declined->items.at[i];
+        text_printf(text, "declined    %s of %s at %s: %s\n", json_string(ctx, fold, "op"),
+                    size_string(ctx, json_number(ctx, fold, "bytes")),
+                    json_string(ctx, fold, "node"), json_string(ctx, fold, "reason"));
+    }
 }
 
 static void write_totals(Text *text, const Json *stats) {
@@ -68,7 +93,9 @@ const char *summary_text(Context *ctx, const Json *stats) {
     text_printf(&text, "threads     %.0f\n", json_number(ctx, stats, "threads"));
     write_ports(&text, stats, "inputs", "input");
     write_ports(&text, stats, "outputs", "output");
-    write_operations(&text, stats);
+    write_counts(&text, stats, "operations");
+    write_rewrites(&text, stats);
+    write_folds(&text, stats);
     write_totals(&text, stats);
     write_steps(&text, stats);
     return text_string(&text);

@@ -5,7 +5,8 @@
 #include "base/text.h"
 
 enum {
-    KIB = 1024
+    KIB = 1024,
+    MIB = 1024 * KIB
 };
 
 static const char *const avx512_flags[] = {"-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl",
@@ -15,10 +16,10 @@ static const char *const no_flags[] = {NULL};
 
 /* Best first. Cache sizes are the smallest that are common, so that one bundle suits the class. */
 static const Target targets[] = {
-    {"x86-64-v4", ARCH_X86_64, "TSR_AVX512", avx512_flags, 16, 4, 32 * KIB, 1024 * KIB},
-    {"x86-64-v3", ARCH_X86_64, "TSR_AVX2", avx2_flags, 8, 2, 32 * KIB, 512 * KIB},
-    {"aarch64", ARCH_AARCH64, "TSR_NEON", no_flags, 4, 4, 32 * KIB, 512 * KIB},
-    {"generic", ARCH_ANY, "TSR_SCALAR", no_flags, 1, 4, 32 * KIB, 256 * KIB},
+    {"x86-64-v4", ARCH_X86_64, "TSR_AVX512", avx512_flags, 16, 4, 32 * KIB, MIB, 64 * MIB, 100},
+    {"x86-64-v3", ARCH_X86_64, "TSR_AVX2", avx2_flags, 8, 2, 32 * KIB, 512 * KIB, 64 * MIB, 100},
+    {"aarch64", ARCH_AARCH64, "TSR_NEON", no_flags, 4, 4, 32 * KIB, 512 * KIB, 16 * MIB, 100},
+    {"generic", ARCH_ANY, "TSR_SCALAR", no_flags, 1, 4, 32 * KIB, 256 * KIB, 64 * KIB, 10},
 };
 
 bool target_runs_here(const Target *target) {

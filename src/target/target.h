@@ -18,6 +18,8 @@ typedef struct Target {
     int lanes;                /* floats in a vector */
     int tile_vectors;         /* the widest matmul tile, in vectors */
     int64_t l1_bytes, l2_bytes;
+    /* Folding may grow the constants by this much, and by this share of their size besides. */
+    int64_t fold_bytes, fold_percent;
 } Target;
 
 /* "native", or NULL, is the best target that this processor runs. An unknown name fails, with a

@@ -10,10 +10,12 @@ enum {
 };
 
 void refuse_compile_options(Context *ctx, const char *folder, const CompileOptions *options) {
-    if (options->pins.shapes.count || options->pins.dims.count || options->target)
+    if (options->pins.shapes.count || options->pins.dims.count || options->target ||
+        options->has_fold_limit || options->folding.decide || options->rewrites.disabled.count ||
+        options->rewrites.has_limit)
         fail(ctx, TSM_INVALID,
-             "the bundle '%s' is compiled already; --shape, --dim and --target need the model's "
-             "file",
+             "the bundle '%s' is compiled already; --shape, --dim, --target and the optimiser's "
+             "flags need the model's file",
              folder);
 }
 

@@ -2,6 +2,7 @@
 #include "support/harness.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "interp/interp.h"
 #include "ir/build.h"
@@ -47,14 +48,14 @@ static Graph *every_function(Context *ctx, DType dtype) {
 }
 
 /* Element by element: the largest value must not hide an error in a small one. */
-static bool agrees(DType dtype, Scalar got, Scalar expected) {
+static bool agrees(DType dtype, Scalar got, Scalar expected, double floor) {
     if (!dtype_is(dtype, CLASS_FLOAT))
         return got.i == expected.i;
     if (!isfinite(expected.f) || !isfinite(got.f))
         return got.f == expected.f || (isnan(got.f) && isnan(expected.f));
     double unit = dtype == DTYPE_BF16 ? 0x1p-7 : dtype == DTYPE_F16 ? 0x1p-10 : 0x1p-21;
     return fabs(got.f - expected.f) <=
-           (dtype == DTYPE_F64 ? 1e-15 : unit) * fabs(expected.f) + 1e-37;
+           (dtype == DTYPE_F64 ? 1e-15 : unit) * fabs(expected.f) + floor;
 }
 
 static void check_type(Context *ctx, DType dtype, const char *target) {
@@ -65,9 +66,12 @@ static void check_type(Context *ctx, DType dtype, const char *target) {
     assert_int_equal(outcome.status, TSB_OK);
     for (int i = 0; i < graph->outputs.count; i++) {
         DType type = expected[i].dtype;
+        /* Their tails are stated to an absolute error. */
+        bool is_activation = strncmp(graph->outputs.at[i]->attrs.port.name, "gelu", 4) == 0;
         for (size_t j = 0; j < PAIRS; j++)
             if (!agrees(type, scalar_load(type, outcome.outputs[i].data, j),
-                        scalar_load(type, expected[i].data, j)))
+                        scalar_load(type, expected[i].data, j),
+                        is_activation ? 3e-7 * fmax(1, fmin(fabs(edges[j / EDGES]), 100)) : 1e-37))
                 fail(ctx, TSM_INTERNAL, "%s of %s %g and %g is wrong for %s",
                      graph->outputs.at[i]->attrs.port.name, dtype_name(dtype), edges[j / EDGES],
                      edges[j % EDGES], target);

@@ -104,6 +104,20 @@ static void build_depthwise_convs(Graph *graph) {
     add_convs(graph, cases, COUNT_OF(cases));
 }
 
+/* An image of one row, which is longer than a block. */
+static void build_single_rows(Graph *graph) {
+    const Expr *zero = expr_const(graph->exprs, 0);
+    const Window window = {2, {2, 3}, {2, 1}, {1, 1}, {zero, zero}, {zero, zero}};
+    Value *x = input(graph, SIZES(1, 70, 2, 300));
+    output(build_conv(x, input(graph, SIZES(70, 1, 2, 3)), NULL, &window, 70));
+    output(build_conv(x, input(graph, SIZES(5, 70, 2, 3)), NULL, &window, 1));
+    output(build_node(graph, OP_POOL, &x, 1, &(Attrs){.pool = {window, REDUCE_MAX}}));
+}
+
+static void single_rows_are_exact(Context *ctx) {
+    check_everywhere(ctx, build_single_rows, 0, "one row");
+}
+
 static void depthwise_convs_are_exact(Context *ctx) {
     check_everywhere(ctx, build_depthwise_convs, 0, "depthwise convolution");
 }
@@ -143,10 +157,12 @@ static void softmaxes_and_norms_agree(Context *ctx) {
     check_everywhere(ctx, build_rows, 1e-5, "rows");
 }
 
-/* Summed in one run, the first of these would be off by a thousandth. */
+/* Summed in one run, the first two of these would be off by a thousandth. */
 static void build_long_reductions(Graph *graph) {
     Value *tenths = build_with_number(FN_MAX, input(graph, SIZES(1200001)), 2.1);
     output(build_reduce(REDUCE_SUM, tenths, &(Ints){1, {0}}));
+    Value *row = build_regroup(tenths, 0, 0, &(Shape){1, {expr_const(graph->exprs, 1)}});
+    output(build_matmul(row, build_move_axis(row, 1, 0)));
     Value *x = input(graph, SIZES(3, 1500, 5, 20));
     for (int kind = 0; kind < REDUCE_END; kind++)
         if (kind != REDUCE_PRODUCT)
@@ -158,9 +174,12 @@ static void long_reductions_stay_accurate(Context *ctx) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        GUARDED_TEST(matmuls_are_exact),         GUARDED_TEST(dense_convs_are_exact),
-        GUARDED_TEST(depthwise_convs_are_exact), GUARDED_TEST(pools_agree),
-        GUARDED_TEST(softmaxes_and_norms_agree), GUARDED_TEST(long_reductions_stay_accurate)};
+    const struct CMUnitTest tests[] = {GUARDED_TEST(matmuls_are_exact),
+                                       GUARDED_TEST(dense_convs_are_exact),
+                                       GUARDED_TEST(depthwise_convs_are_exact),
+                                       GUARDED_TEST(single_rows_are_exact),
+                                       GUARDED_TEST(pools_agree),
+                                       GUARDED_TEST(softmaxes_and_norms_agree),
+                                       GUARDED_TEST(long_reductions_stay_accurate)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include "ir/build.h"
 #include "support/compiled.h"
 #include "support/graph_text.h"
+#include "support/random_graph.h"
 
 /* `y` is the output. */
 static Program *plan(Context *ctx, const char *nodes) {
@@ -114,6 +115,27 @@ static void a_long_chain_is_cut_into_kernels_of_bounded_size(Context *ctx) {
     assert_in_range(program->steps.count, 100, 200);
 }
 
+static void repeated_shuffles_keep_their_indices_short(Context *ctx) {
+    Graph *graph = graph_create(expr_pool_create(ctx));
+    const Shape shape = shape_from_ints(graph->exprs, (const int64_t[]){4, 6, 10, 14}, 4);
+    Value *x = build_input(graph, "x", &(Type){DTYPE_F32, shape});
+    for (int i = 0; i < 24; i++)
+        x = build_unary(FN_SIGMOID,
+                        build_reshape(build_transpose(x, &(Ints){4, {2, 0, 3, 1}}), &shape));
+    build_output(x, "y");
+    assert_compiles_right(graph, random_inputs(graph, 1), "native", 1, 1e-6, "shuffles");
+}
+
+static void a_chain_of_updates_writes_in_place(Context *ctx) {
+    Program *program = plan(ctx, "x = input float32[50, 4]\n"
+                                 "v = input float32[50, 1]\n"
+                                 "a = exp(x)\n"
+                                 "b = update(a, v) starts=[0, 0] steps=[1, 1] sizes=[50, 1]\n"
+                                 "y = update(b, v) starts=[49, 2] steps=[-1, 1] sizes=[50, 1]\n");
+    assert_kernels(program, "map map map");
+    assert_int_equal(program->arena_bytes, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         GUARDED_TEST(maps_and_views_are_one_loop_without_division),
@@ -121,6 +143,8 @@ int main(void) {
         GUARDED_TEST(a_matmul_takes_bias_activation_and_residual),
         GUARDED_TEST(a_residual_block_is_its_two_convolutions),
         GUARDED_TEST(producers_write_into_their_concat),
+        GUARDED_TEST(repeated_shuffles_keep_their_indices_short),
+        GUARDED_TEST(a_chain_of_updates_writes_in_place),
         GUARDED_TEST(a_matmul_reads_strided_heads_in_place),
         GUARDED_TEST(work_behind_a_broadcast_is_not_repeated),
         GUARDED_TEST(a_long_chain_is_cut_into_kernels_of_bounded_size)};
