@@ -1,5 +1,6 @@
 #include "ir/shape_values.h"
 
+#include "ir/build.h"
 #include "ir/index.h"
 
 enum {
@@ -130,18 +131,40 @@ static const Expr *element_of(Query *query, const Value *value, Shape index) {
     return expr_const(query->exprs, scalar_load(dtype, node->attrs.constant.data, position).i);
 }
 
+static bool is_short_list(const Value *value) {
+    return value->type.dtype == DTYPE_I64 && value_rank(value) <= 1 &&
+           shape_is_static(&value->type.shape) && value_max_elements(value) <= MAX_RANK;
+}
+
+static const Expr *list_element(Query *query, const Value *value, int position) {
+    return element_of(query, value,
+                      (Shape){value_rank(value), {expr_const(query->exprs, position)}});
+}
+
 bool value_as_sizes(const Value *value, Shape *elements) {
     Query query = {value->node->graph->exprs, MOST_VISITS};
     *elements = (Shape){0};
-    if (value->type.dtype != DTYPE_I64 || value_rank(value) > 1 ||
-        !shape_is_static(&value->type.shape) || value_max_elements(value) > MAX_RANK)
+    if (!is_short_list(value))
         return false;
-    for (int64_t i = 0; i < value_max_elements(value); i++) {
-        const Shape index = {value_rank(value), {expr_const(query.exprs, i)}};
-        const Expr *element = element_of(&query, value, index);
+    for (int i = 0; i < value_max_elements(value); i++) {
+        const Expr *element = list_element(&query, value, i);
         if (!element)
             return false;
         shape_push(elements, element);
     }
     return true;
+}
+
+const Expr *value_size_at(const Value *value, int position) {
+    Query query = {value->node->graph->exprs, MOST_VISITS};
+    bool exists = is_short_list(value) && position < value_max_elements(value);
+    return exists ? list_element(&query, value, position) : NULL;
+}
+
+Value *value_if_static_sizes(Value *value) {
+    Shape sizes;
+    if (value->is_constant || !value_as_sizes(value, &sizes) || !shape_is_static(&sizes))
+        return value;
+    Graph *graph = value->node->graph;
+    return value_rank(value) == 0 ? build_size(graph, sizes.dims[0]) : build_sizes(graph, &sizes);
 }

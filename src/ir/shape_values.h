@@ -8,5 +8,10 @@
  * them follow from sizes and constants by moving, comparing and integer arithmetic. It looks at a
  * bounded number of nodes. */
 bool value_as_sizes(const Value *value, Shape *elements);
+/* One of those elements, whether or not the others are known; otherwise NULL. */
+const Expr *value_size_at(const Value *value, int position);
+/* A new constant, if the value is computed from symbolic sizes but its elements do not depend on
+ * them; otherwise the value itself. */
+Value *value_if_static_sizes(Value *value);
 
 #endif

@@ -30,10 +30,14 @@ static const char *full_name(Context *ctx, const OperatorId *id) {
                           *id->overload ? ":" : "", id->overload);
 }
 
+bool opset_is_supported(int64_t opset) {
+    return opset >= OLDEST_OPSET && opset <= NEWEST_OPSET;
+}
+
 Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset) {
     if (!*node->id.domain && !*node->id.overload) {
         const Operator *op = map_get_name(&catalog->operators, node->id.name);
-        if (op && op->since <= opset)
+        if (op && op->since <= opset && opset_is_supported(opset))
             return (Callee){.op = op};
     }
     return (Callee){.function =
@@ -63,6 +67,7 @@ typedef struct Unsupported {
 
 typedef struct Survey {
     const Catalog *catalog;
+    bool needs_all;
     FunctionVisit *visits; /* by function */
     Map by_title;
     VEC(Unsupported *) unsupported;
@@ -72,7 +77,7 @@ static void check_opset(Context *ctx, int64_t opset) {
     if (opset == 0)
         fail(ctx, TSM_INVALID,
              "the file is truncated or damaged: it uses ONNX's operators, but names no opset");
-    if (opset < OLDEST_OPSET || opset > NEWEST_OPSET)
+    if (!opset_is_supported(opset))
         fail(ctx, TSM_UNSUPPORTED,
              "opset %" PRId64 " is not supported, only %d to %d; export the model for one of "
              "those, or convert it with onnx.version_converter",
@@ -150,14 +155,14 @@ static Extent survey_nodes(Survey *survey, const ProtoFunction *within, int dept
     Extent extent = {0};
     for (int i = 0; i < nodes->count; i++) {
         const ProtoNode *node = &nodes->at[i];
-        if (!*node->id.domain)
+        if (!*node->id.domain && (survey->needs_all || opset == 0))
             check_opset(catalog->ctx, opset);
         Callee callee = catalog_find(catalog, node, opset);
         if (callee.function) {
             Extent inner = survey_function(survey, callee.function, depth + 1);
             extent.size += inner.size;
             extent.depth = (int)max_i64(extent.depth, inner.depth + 1);
-        } else if (!callee.op) {
+        } else if (!callee.op && survey->needs_all) {
             note_unsupported(survey, node, opset, within);
         }
         if (within)
@@ -170,7 +175,7 @@ static Extent survey_nodes(Survey *survey, const ProtoFunction *within, int dept
     return extent;
 }
 
-Catalog catalog_create(Context *ctx, const ProtoModel *model) {
+Catalog catalog_create(Context *ctx, const ProtoModel *model, bool needs_all) {
     Catalog catalog = {ctx, model};
     for (int i = 0; i < COUNT_OF(families); i++)
         for (const Operator *op = families[i]; op->name; op++)
@@ -182,7 +187,7 @@ Catalog catalog_create(Context *ctx, const ProtoModel *model) {
             fail(ctx, TSM_INVALID, "function '%s' is defined twice", full_name(ctx, &function->id));
         map_put_name(ctx, &catalog.functions, key, function);
     }
-    Survey survey = {&catalog, NEW_ARRAY(ctx, FunctionVisit, model->functions.count)};
+    Survey survey = {&catalog, needs_all, NEW_ARRAY(ctx, FunctionVisit, model->functions.count)};
     survey_nodes(&survey, NULL, 0);
     report_unsupported(&survey);
     return catalog;

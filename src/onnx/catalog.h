@@ -18,10 +18,11 @@ typedef struct Callee {
     const ProtoFunction *function;
 } Callee;
 
-/* Checks that every node which the graph reaches has a callee, and lists all that have none. It
- * also refuses functions that recurse, nest deeply or expand too far, so they are safe to inline.
- */
-Catalog catalog_create(Context *ctx, const ProtoModel *model);
+/* Refuses functions that recurse, nest deeply or expand too far, so they are safe to inline. With
+ * `needs_all`, it checks that every node which the graph reaches has a callee, and lists all that
+ * have none. */
+Catalog catalog_create(Context *ctx, const ProtoModel *model, bool needs_all);
+bool opset_is_supported(int64_t opset);
 Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset);
 /* The opset that a function's nodes follow. */
 int64_t catalog_function_opset(const Catalog *catalog, const ProtoFunction *function);

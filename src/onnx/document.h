@@ -6,13 +6,18 @@
 #include "onnx/proto.h"
 
 /* A node that the graph holds as an OP_EXTERNAL, whose `number` is its place in the list. The
- * external's operands are the node's inputs that are present, in order, and then its captures. */
+ * external's operands are the node's inputs that are present, in order, and then its captures. An
+ * OP_RESULT's index is a place among the node's outputs; an unused output has none.
+ * An initializer that is sparse, or of a type that we lack, is kept in the same way, as a node with
+ * no operands and one opaque result. */
 typedef struct KeptNode {
     const ProtoNode *node; /* of the main graph; its `encoded` is the whole NodeProto */
     NameList captures;     /* the outer names that its sub-graphs read */
+    const ProtoInitializer *initializer; /* set instead of `node` */
 } KeptNode;
 
-/* A symbol, and the dim_param that it stands for; "" for a dimension that has no name. */
+/* A symbol of the inputs, and the dim_param that it stands for; "" for a dimension that has no
+ * name. Any other symbol may be 0, and is a whole dimension of the OP_RESULT that first has it. */
 typedef struct NamedSize {
     const Expr *symbol;
     const char *name;
@@ -26,7 +31,17 @@ typedef struct OnnxDocument {
     VEC(KeptNode) kept;
     VEC(NamedSize) sizes;
     VEC(const char *) value_names; /* by value id: the model's name for it, or NULL; may be short */
+    /* By the value id of an OP_INPUT, which is its place in the graph's inputs: it has no rank, or
+     * a type that we lack, and the port's type is a stand-in. */
+    bool *is_input_opaque;
 } OnnxDocument;
+
+/* Only outputs and external nodes read such a value, and its type means nothing. */
+static inline bool document_is_opaque(const OnnxDocument *document, const Value *value) {
+    const Node *node = value->node;
+    return node->op == OP_INPUT ? document->is_input_opaque[value->id]
+                                : node->op == OP_RESULT && node->attrs.result.is_opaque;
+}
 
 /* As onnx_import, but pins are optional: any other dimension becomes a symbol of at least 1. A node
  * is lowered only if an exporter can spell the result in no more nodes, or if it is constant. Every

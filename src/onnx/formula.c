@@ -79,6 +79,13 @@ Value *broadcast_onto(Value *x, const Shape *shape) {
     return build_broadcast(x, shape);
 }
 
+const Expr *reshaped_size(const Value *x, int axis, const Expr *size, bool allows_zero) {
+    const Expr *own = axis < value_rank(x) ? value_dim(x, axis) : NULL;
+    if (size == own || size->min >= (allows_zero ? 0 : 1))
+        return size;
+    return expr_is(size, 0) ? own : NULL;
+}
+
 Value *pad_axis(Value *x, Value *fill, int axis, const Expr *before, const Expr *after) {
     Shape befores = {0};
     while (befores.rank < value_rank(x))

@@ -70,6 +70,9 @@ Value *along_axis(Value *x, int axis, int rank);
 Value *positions_along(const Value *x, int axis);
 /* Broadcasts x to `shape`, which must not have to grow for it. */
 Value *broadcast_onto(Value *x, const Shape *shape);
+/* What `size` means in place `axis` of a Reshape's list, where a 0 may copy x's size. NULL if it
+ * could be negative, or could mean either of two sizes. */
+const Expr *reshaped_size(const Value *x, int axis, const Expr *size, bool allows_zero);
 /* Pads one axis, and leaves the others. */
 Value *pad_axis(Value *x, Value *fill, int axis, const Expr *before, const Expr *after);
 

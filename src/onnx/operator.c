@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "interp/interp.h"
+#include "ir/shape_values.h"
 #include "onnx/formula.h"
 
 enum {
@@ -34,7 +35,7 @@ static void lower_guarded(Context *ctx, void *data) {
     context_set_subject(ctx, NULL);
     call_require(call, call->node->outputs.count > 0, "it has no outputs");
     Value *result = call->op->lower(call);
-    if (call->op->precision == WIDENED)
+    if (call->op->traits & WIDENED)
         result = build_cast(result, call->inputs[0]->type.dtype);
     call_set_output(call, 0, result);
     refuse_leftovers(call);
@@ -56,6 +57,13 @@ void call_lower(Call *call, const Operator *op) {
     fail(ctx, status, "node '%s' (%s): %s", call->origin, op->name, reason);
 }
 
+bool call_comes_back(const Call *call) {
+    bool folds = true;
+    for (int i = 0; i < call->node->outputs.count; i++)
+        folds &= !call->outputs[i] || call->outputs[i]->is_constant;
+    return folds || (call->op->traits & RAISED && !call->is_spelt_out);
+}
+
 void call_require(const Call *call, bool condition, const char *rule) {
     if (!condition)
         fail(call->ctx, TSM_INVALID, "%s", rule);
@@ -65,7 +73,9 @@ Value *call_optional_input(Call *call, int index) {
     if (index >= call->node->inputs.count || !call->inputs[index])
         return NULL;
     call->was_input_read[index] = true;
-    return call->op->precision == WIDENED ? widened(call->inputs[index]) : call->inputs[index];
+    Value *input = call->op->traits & WIDENED ? widened(call->inputs[index]) : call->inputs[index];
+    call->is_spelt_out |= input != call->inputs[index];
+    return input;
 }
 
 Value *call_input(Call *call, int index) {
@@ -96,7 +106,7 @@ Value *call_scalar_input(Call *call, int index) {
 }
 
 Tensor call_constant_input(Call *call, int index) {
-    const Value *input = call_input(call, index);
+    const Value *input = value_if_static_sizes(call_input(call, index));
     if (value_max_elements(input) == 0)
         return (Tensor){input->type.dtype, shape_bounds(&input->type.shape), ""};
     if (!input->is_constant)
@@ -118,6 +128,27 @@ IntList call_ints_input(Call *call, int index) {
     for (int64_t i = 0; i < count; i++)
         VEC_PUSH(call->ctx, list, scalar_load(tensor.dtype, tensor.data, (size_t)i).i);
     return list;
+}
+
+static SizeList as_sizes(const Call *call, IntList numbers) {
+    SizeList list = {0};
+    for (int i = 0; i < numbers.count; i++)
+        VEC_PUSH(call->ctx, list, call_expr(call, numbers.at[i]));
+    return list;
+}
+
+SizeList call_sizes_input(Call *call, int index) {
+    const Value *input = call_input(call, index);
+    Shape sizes;
+    if (input->is_constant || !value_as_sizes(input, &sizes))
+        return as_sizes(call, call_ints_input(call, index));
+    return (SizeList){context_copy(call->ctx, sizes.dims, sizeof sizes.dims), sizes.rank};
+}
+
+SizeList call_moved_sizes(Call *call, const char *name, int moved, int index) {
+    if (call->opset < moved)
+        return as_sizes(call, call_ints(call, name));
+    return call_optional_input(call, index) ? call_sizes_input(call, index) : (SizeList){0};
 }
 
 IntList call_moved_ints(Call *call, const char *name, int moved, int index) {
@@ -241,11 +272,14 @@ Ints call_sorted_axes(const Call *call, IntList axes, int rank) {
     return sorted;
 }
 
-Shape call_shape(const Call *call, IntList sizes) {
-    for (int i = 0; i < sizes.count; i++)
-        if (sizes.at[i] < 0)
-            fail(call->ctx, TSM_INVALID, "a size cannot be %" PRId64, sizes.at[i]);
-    return shape_from_ints(call->graph->exprs, sizes.at, sizes.count);
+Shape call_shape(const Call *call, SizeList sizes) {
+    Shape shape = {0};
+    for (int i = 0; i < sizes.count; i++) {
+        if (sizes.at[i]->max < 0)
+            fail(call->ctx, TSM_INVALID, "a size cannot be %s", expr_string(sizes.at[i]));
+        shape_push(&shape, sizes.at[i]);
+    }
+    return shape;
 }
 
 const Expr *call_expr(const Call *call, int64_t value) {

@@ -8,11 +8,16 @@
 
 typedef struct Call Call;
 
-typedef enum Precision {
-    AS_GIVEN,
+/* Bits. */
+enum {
+    PLAIN = 0,
     /* 16-bit float inputs arrive as float32, and the first output is rounded only at the end. */
-    WIDENED
-} Precision;
+    WIDENED = 1,
+    /* The exporter spells its usual lowering in one node again. */
+    RAISED = 2
+};
+
+typedef VEC(const Expr *) SizeList;
 
 typedef struct Operator {
     const char *name;
@@ -20,7 +25,7 @@ typedef struct Operator {
     /* Returns the first output. It must ask for every attribute and input that the opset allows:
      * one that it leaves unread is refused. */
     Value *(*lower)(Call *call);
-    Precision precision;
+    unsigned traits;
     int variant; /* for a function that lowers several operators */
 } Operator;
 
@@ -42,10 +47,13 @@ struct Call {
 
     const Operator *op;
     bool *was_input_read, *was_attribute_read;
+    bool is_spelt_out; /* this use of a RAISED operator would come back as more nodes */
 };
 
 /* Fills in the outputs. Any failure within is reported under the node's name. */
 void call_lower(Call *call, const Operator *op);
+/* After lowering: whether export would need no more nodes than this one. */
+bool call_comes_back(const Call *call);
 void call_require(const Call *call, bool condition, const char *rule);
 
 Value *call_input(Call *call, int index);
@@ -57,8 +65,11 @@ Value *call_scalar_input(Call *call, int index);
 /* The elements of a short input that must be known at compile time. */
 Tensor call_constant_input(Call *call, int index);
 IntList call_ints_input(Call *call, int index);
+/* The same, but the elements may be computed from symbolic sizes. */
+SizeList call_sizes_input(Call *call, int index);
 /* A list that is an attribute before opset `moved`, and an input from then on. Empty if absent. */
 IntList call_moved_ints(Call *call, const char *name, int moved, int index);
+SizeList call_moved_sizes(Call *call, const char *name, int moved, int index);
 
 bool call_wants_output(const Call *call, int index);
 void call_set_output(Call *call, int index, Value *value);
@@ -81,7 +92,7 @@ int call_axis(const Call *call, int64_t axis, int rank);
 Ints call_axes(const Call *call, IntList axes, int rank);
 Ints call_sorted_axes(const Call *call, IntList axes, int rank);
 /* No size may be negative. */
-Shape call_shape(const Call *call, IntList sizes);
+Shape call_shape(const Call *call, SizeList sizes);
 const Expr *call_expr(const Call *call, int64_t value);
 /* The value of a size that the lowering needs at compile time. */
 int64_t call_size(const Call *call, const Expr *size);

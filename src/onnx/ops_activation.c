@@ -1,6 +1,4 @@
 /* Activations, as maps. */
-#include <math.h>
-
 #include "onnx/formula.h"
 #include "onnx/operator.h"
 
@@ -49,18 +47,13 @@ static Value *lower_celu(Call *call) {
     return exponential_unit(x, build_with_number(FN_DIV, x, alpha), alpha);
 }
 
-static Value *hard_sigmoid(Value *x, double alpha, double beta) {
-    return clamped(plus(times(x, alpha), beta), 0, 1);
-}
-
 static Value *lower_hard_sigmoid(Call *call) {
-    Value *x = call_float_input(call, 0);
-    return hard_sigmoid(x, call_float(call, "alpha", 0.2F), call_float(call, "beta", 0.5F));
+    Value *scaled = times(call_float_input(call, 0), call_float(call, "alpha", 0.2F));
+    return clamped(plus(scaled, call_float(call, "beta", 0.5F)), 0, 1);
 }
 
 static Value *lower_hard_swish(Call *call) {
-    Value *x = call_float_input(call, 0);
-    return multiply(x, hard_sigmoid(x, 1.0 / 6, 0.5));
+    return build_unary(FN_HARD_SWISH, call_float_input(call, 0));
 }
 
 static Value *lower_softplus(Call *call) {
@@ -84,21 +77,17 @@ static Value *lower_mish(Call *call) {
 
 static Value *lower_swish(Call *call) {
     Value *x = call_float_input(call, 0);
-    return multiply(x, build_unary(FN_SIGMOID, times(x, call_float(call, "alpha", 1))));
+    double alpha = call_float(call, "alpha", 1);
+    if (alpha == 1)
+        return build_unary(FN_SILU, x);
+    call->is_spelt_out = true;
+    return multiply(x, build_unary(FN_SIGMOID, times(x, alpha)));
 }
 
 static Value *lower_gelu(Call *call) {
     Value *x = call_float_input(call, 0);
-    Value *step;
-    if (call_choice(call, "approximate", (const char *const[]){"none", "tanh", NULL})) {
-        double slope = sqrt(M_2_PI);
-        Value *factor = plus(times(multiply(x, x), 0.044715 * slope), slope);
-        step = build_unary(FN_TANH, multiply(x, factor));
-    } else {
-        step = build_unary(FN_ERF, times(x, M_SQRT1_2));
-    }
-    Value *gate = plus(step, 1);
-    return multiply(times(x, 0.5), gate);
+    bool is_tanh = call_choice(call, "approximate", (const char *const[]){"none", "tanh", NULL});
+    return build_unary(is_tanh ? FN_GELU_TANH : FN_GELU, x);
 }
 
 static Value *gated(Call *call, Value *gate) {
@@ -131,19 +120,19 @@ const Operator activation_operators[] = {
     {"Celu", 12, lower_celu, WIDENED},
     {"Elu", 1, lower_elu, WIDENED},
     {"GeGLU", 29, lower_geglu, WIDENED},
-    {"Gelu", 20, lower_gelu, WIDENED},
+    {"Gelu", 20, lower_gelu, WIDENED | RAISED},
     {"HardSigmoid", 1, lower_hard_sigmoid, WIDENED},
-    {"HardSwish", 14, lower_hard_swish, WIDENED},
+    {"HardSwish", 14, lower_hard_swish, WIDENED | RAISED},
     {"LeakyRelu", 1, lower_leaky_relu, WIDENED},
     {"Mish", 18, lower_mish, WIDENED},
     {"PRelu", 1, lower_prelu},
-    {"Relu", 1, lower_relu},
+    {"Relu", 1, lower_relu, RAISED},
     {"Selu", 1, lower_selu, WIDENED},
     {"Shrink", 9, lower_shrink, WIDENED},
     {"Softplus", 1, lower_softplus, WIDENED},
     {"Softsign", 1, lower_softsign, WIDENED},
     {"SwiGLU", 28, lower_swiglu, WIDENED},
-    {"Swish", 24, lower_swish, WIDENED},
+    {"Swish", 24, lower_swish, WIDENED | RAISED},
     {"ThresholdedRelu", 10, lower_thresholded_relu, WIDENED},
     {NULL},
 };

@@ -21,6 +21,7 @@ static Value *lower_swapped(Call *call) {
 
 static Value *lower_variadic(Call *call) {
     Value *result = call_input(call, 0);
+    call->is_spelt_out |= call->node->inputs.count > 2;
     for (int i = 1; i < call->node->inputs.count; i++)
         result = build_binary((Function)call->op->variant, result, call_input(call, i));
     return result;
@@ -43,6 +44,8 @@ static Value *lower_pow(Call *call) {
     DType common = base->type.dtype;
     if (exponent->type.dtype != common && dtype_is(common, CLASS_INTEGER))
         common = dtype_is(exponent->type.dtype, CLASS_FLOAT) ? DTYPE_F64 : DTYPE_I64;
+    call->is_spelt_out |= exponent->type.dtype != base->type.dtype &&
+                          (common != base->type.dtype || !exponent->is_constant);
     base = build_cast(base, common);
     return build_binary(FN_POW, base, build_cast(exponent, common));
 }
@@ -79,6 +82,7 @@ static Value *lower_clip(Call *call) {
         return clamped(x, call_float(call, "min", -FLT_MAX), call_float(call, "max", FLT_MAX));
     Value *low = call_scalar_input(call, 1);
     Value *high = call_scalar_input(call, 2);
+    call->is_spelt_out |= low && high && !(low->is_constant && high->is_constant);
     x = low ? build_binary(FN_MAX, x, low) : x;
     return high ? build_binary(FN_MIN, x, high) : x;
 }
@@ -128,40 +132,40 @@ static Value *lower_dropout(Call *call) {
 }
 
 const Operator elementwise_operators[] = {
-    {"Abs", 1, lower_map, AS_GIVEN, FN_ABS},
-    {"Add", 1, lower_map, AS_GIVEN, FN_ADD},
-    {"And", 1, lower_map, AS_GIVEN, FN_AND},
+    {"Abs", 1, lower_map, RAISED, FN_ABS},
+    {"Add", 1, lower_map, RAISED, FN_ADD},
+    {"And", 1, lower_map, RAISED, FN_AND},
     {"BitwiseNot", 18, lower_bitwise_not},
-    {"Cast", 1, lower_cast},
-    {"CastLike", 15, lower_cast_like},
-    {"Ceil", 1, lower_map, AS_GIVEN, FN_CEIL},
-    {"Clip", 1, lower_clip},
-    {"Div", 1, lower_map, AS_GIVEN, FN_DIV},
-    {"Dropout", 1, lower_dropout},
-    {"Equal", 1, lower_map, AS_GIVEN, FN_EQUAL},
-    {"Floor", 1, lower_map, AS_GIVEN, FN_FLOOR},
-    {"Greater", 1, lower_swapped, AS_GIVEN, FN_LESS},
-    {"GreaterOrEqual", 12, lower_swapped, AS_GIVEN, FN_LESS_EQUAL},
-    {"Identity", 1, lower_identity},
+    {"Cast", 1, lower_cast, RAISED},
+    {"CastLike", 15, lower_cast_like, RAISED},
+    {"Ceil", 1, lower_map, RAISED, FN_CEIL},
+    {"Clip", 1, lower_clip, RAISED},
+    {"Div", 1, lower_map, RAISED, FN_DIV},
+    {"Dropout", 1, lower_dropout, RAISED},
+    {"Equal", 1, lower_map, RAISED, FN_EQUAL},
+    {"Floor", 1, lower_map, RAISED, FN_FLOOR},
+    {"Greater", 1, lower_swapped, RAISED, FN_LESS},
+    {"GreaterOrEqual", 12, lower_swapped, RAISED, FN_LESS_EQUAL},
+    {"Identity", 1, lower_identity, RAISED},
     {"IsInf", 10, lower_is_inf},
-    {"IsNaN", 9, lower_is_nan},
-    {"Less", 1, lower_map, AS_GIVEN, FN_LESS},
-    {"LessOrEqual", 12, lower_map, AS_GIVEN, FN_LESS_EQUAL},
-    {"Max", 1, lower_variadic, AS_GIVEN, FN_MAX},
+    {"IsNaN", 9, lower_is_nan, RAISED},
+    {"Less", 1, lower_map, RAISED, FN_LESS},
+    {"LessOrEqual", 12, lower_map, RAISED, FN_LESS_EQUAL},
+    {"Max", 1, lower_variadic, RAISED, FN_MAX},
     {"Mean", 1, lower_mean, WIDENED, FN_ADD},
-    {"Min", 1, lower_variadic, AS_GIVEN, FN_MIN},
-    {"Mod", 10, lower_mod},
-    {"Mul", 1, lower_map, AS_GIVEN, FN_MUL},
-    {"Neg", 1, lower_map, AS_GIVEN, FN_NEG},
-    {"Not", 1, lower_map, AS_GIVEN, FN_NOT},
-    {"Or", 1, lower_map, AS_GIVEN, FN_OR},
-    {"Pow", 1, lower_pow, WIDENED},
-    {"Reciprocal", 1, lower_reciprocal},
-    {"Round", 11, lower_map, AS_GIVEN, FN_ROUND},
-    {"Sign", 9, lower_map, AS_GIVEN, FN_SIGN},
-    {"Sub", 1, lower_map, AS_GIVEN, FN_SUB},
-    {"Sum", 1, lower_variadic, WIDENED, FN_ADD},
-    {"Where", 9, lower_map, AS_GIVEN, FN_SELECT},
-    {"Xor", 1, lower_map, AS_GIVEN, FN_XOR},
+    {"Min", 1, lower_variadic, RAISED, FN_MIN},
+    {"Mod", 10, lower_mod, RAISED},
+    {"Mul", 1, lower_map, RAISED, FN_MUL},
+    {"Neg", 1, lower_map, RAISED, FN_NEG},
+    {"Not", 1, lower_map, RAISED, FN_NOT},
+    {"Or", 1, lower_map, RAISED, FN_OR},
+    {"Pow", 1, lower_pow, WIDENED | RAISED},
+    {"Reciprocal", 1, lower_reciprocal, RAISED},
+    {"Round", 11, lower_map, RAISED, FN_ROUND},
+    {"Sign", 9, lower_map, RAISED, FN_SIGN},
+    {"Sub", 1, lower_map, RAISED, FN_SUB},
+    {"Sum", 1, lower_variadic, WIDENED | RAISED, FN_ADD},
+    {"Where", 9, lower_map, RAISED, FN_SELECT},
+    {"Xor", 1, lower_map, RAISED, FN_XOR},
     {NULL},
 };

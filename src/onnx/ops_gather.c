@@ -1,11 +1,12 @@
-/* Operators that look elements up by index. */
+/* Operators that look elements up, or put them, by index. */
+#include "ir/shape_values.h"
 #include "onnx/formula.h"
 #include "onnx/operator.h"
 
 static Value *lower_gather(Call *call) {
     Value *x = call_input(call, 0);
     int axis = call_axis(call, call_int(call, "axis", 0), value_rank(x));
-    return build_gather(x, call_input(call, 1), axis);
+    return value_if_static_sizes(build_gather(x, call_input(call, 1), axis));
 }
 
 /* Indices as int64 from 0. The gather makes one outside its own axis an error, even where the
@@ -16,7 +17,9 @@ static Value *checked_indices(Value *indices, const Expr *size) {
 
 /* One step of Horner's rule. `flat` is NULL at first. */
 static Value *append_coordinate(const Call *call, Value *flat, const Expr *size, Value *index) {
-    return flat ? add(times(flat, (double)call_size(call, size)), index) : index;
+    if (flat && !expr_is(size, 1))
+        flat = multiply(flat, build_size(call->graph, size));
+    return flat ? add(flat, index) : index;
 }
 
 static Value *gather_flat(const Call *call, Value *x, int indexed_rank, Value *flat) {
@@ -70,6 +73,23 @@ static Value *lower_gather_nd(Call *call) {
     return gather_flat(call, x, (int)(batch_rank + depth), flat);
 }
 
+static Value *lower_scatter_nd(Call *call) {
+    static const char *const names[] = {"none", "add", "mul", "min", "max", NULL};
+    static const Reduction kinds[] = {REDUCE_SUM, REDUCE_SUM, REDUCE_PRODUCT, REDUCE_MIN,
+                                      REDUCE_MAX};
+    int choice = call->opset >= 16 ? call_choice(call, "reduction", names) : 0;
+    Value *operands[3];
+    for (int i = 0; i < 3; i++)
+        operands[i] = call_input(call, i);
+    Attrs attrs = {.scatter = {choice > 0, kinds[choice]}};
+    /* On truth values, adding is `or` and multiplying is `and`. */
+    if (operands[0]->type.dtype == DTYPE_BOOL && (choice == 1 || choice == 2)) {
+        attrs.scatter.kind = choice == 1 ? REDUCE_MAX : REDUCE_MIN;
+        call->is_spelt_out = true;
+    }
+    return build_node(call->graph, OP_SCATTER, operands, 3, &attrs);
+}
+
 /* An index outside the depth gives a row with nothing on. */
 static Value *lower_one_hot(Call *call) {
     Value *indices = build_cast(call_input(call, 0), DTYPE_I64);
@@ -93,9 +113,7 @@ static Value *lower_one_hot(Call *call) {
 }
 
 const Operator gather_operators[] = {
-    {"Gather", 1, lower_gather},
-    {"GatherElements", 11, lower_gather_elements},
-    {"GatherND", 11, lower_gather_nd},
-    {"OneHot", 9, lower_one_hot},
-    {NULL},
+    {"Gather", 1, lower_gather, RAISED},         {"GatherElements", 11, lower_gather_elements},
+    {"GatherND", 11, lower_gather_nd},           {"OneHot", 9, lower_one_hot},
+    {"ScatterND", 11, lower_scatter_nd, RAISED}, {NULL},
 };

@@ -13,7 +13,9 @@ static Value *lower_function(Call *call) {
 
 /* Before opset 13 it also takes integers. */
 static Value *lower_erf(Call *call) {
-    return build_unary(FN_ERF, as_float(call_input(call, 0)));
+    Value *x = call_input(call, 0);
+    call->is_spelt_out |= !dtype_is(x->type.dtype, CLASS_FLOAT);
+    return build_unary(FN_ERF, as_float(x));
 }
 
 static Value *lower_tan(Call *call) {
@@ -83,18 +85,18 @@ const Operator math_operators[] = {
     {"Acosh", 9, lower_acosh, WIDENED},
     {"Asinh", 9, lower_asinh, WIDENED},
     {"Atanh", 9, lower_atanh, WIDENED},
-    {"Cos", 7, lower_function, AS_GIVEN, FN_COS},
+    {"Cos", 7, lower_function, RAISED, FN_COS},
     {"Cosh", 9, lower_cosh, WIDENED},
-    {"Erf", 9, lower_erf, WIDENED},
-    {"Exp", 1, lower_function, AS_GIVEN, FN_EXP},
+    {"Erf", 9, lower_erf, WIDENED | RAISED},
+    {"Exp", 1, lower_function, RAISED, FN_EXP},
     {"Expm1", 29, lower_expm1, WIDENED},
-    {"Log", 1, lower_function, AS_GIVEN, FN_LOG},
+    {"Log", 1, lower_function, RAISED, FN_LOG},
     {"Log1p", 29, lower_log1p, WIDENED},
-    {"Sigmoid", 1, lower_function, AS_GIVEN, FN_SIGMOID},
-    {"Sin", 7, lower_function, AS_GIVEN, FN_SIN},
+    {"Sigmoid", 1, lower_function, RAISED, FN_SIGMOID},
+    {"Sin", 7, lower_function, RAISED, FN_SIN},
     {"Sinh", 9, lower_sinh, WIDENED},
-    {"Sqrt", 1, lower_function, AS_GIVEN, FN_SQRT},
+    {"Sqrt", 1, lower_function, RAISED, FN_SQRT},
     {"Tan", 7, lower_tan, WIDENED},
-    {"Tanh", 1, lower_function, AS_GIVEN, FN_TANH},
+    {"Tanh", 1, lower_function, RAISED, FN_TANH},
     {NULL},
 };

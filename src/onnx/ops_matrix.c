@@ -22,6 +22,7 @@ static Value *lower_gemm(Call *call) {
     double beta = call_float(call, "beta", 1);
     call_require(call, value_rank(b) == 2, "B must be a matrix");
     call_require(call, value_rank(a) == 2 || call->opset >= 29, "A must be a matrix");
+    call->is_spelt_out |= alpha != 1 || (c && beta != 1 && !c->is_constant);
     /* Integers stay exact, unless a factor is no integer. */
     bool has_fraction = alpha != trunc(alpha) || beta != trunc(beta);
     Value *product = build_matmul(a, b);
@@ -33,7 +34,7 @@ static Value *lower_gemm(Call *call) {
 }
 
 const Operator matrix_operators[] = {
-    {"Gemm", 1, lower_gemm, WIDENED},
-    {"MatMul", 1, lower_matmul},
+    {"Gemm", 1, lower_gemm, WIDENED | RAISED},
+    {"MatMul", 1, lower_matmul, RAISED},
     {NULL},
 };

@@ -14,6 +14,7 @@ static Value *over_softmax_axis(Call *call, Value *(*apply)(Value *x, int axis))
     int axis = call_axis(call, call_int(call, "axis", call->opset < 13 ? 1 : -1), rank);
     if (call->opset >= 13)
         return apply(x, axis);
+    call->is_spelt_out |= axis < rank - 1;
     const Expr *merged = shape_product(call->graph->exprs, &x->type.shape, axis, rank);
     Value *rows = build_regroup(x, axis, rank, &(Shape){1, {merged}});
     return build_reshape(apply(rows, axis), &x->type.shape);
@@ -58,7 +59,8 @@ static DType read_stash_type(Call *call) {
     return dtype;
 }
 
-static Value *stashed(Value *x, DType stash) {
+static Value *stashed(Call *call, Value *x, DType stash) {
+    call->is_spelt_out |= stash == DTYPE_F64 && x->type.dtype != stash;
     return stash == DTYPE_F64 ? build_cast(x, stash) : x;
 }
 
@@ -86,10 +88,12 @@ static Value *channel_parameter(Call *call, int index, const Value *x, int end) 
 
 static Value *lower_layer_norm(Call *call) {
     DType stash = read_stash_type(call);
-    Value *x = stashed(call_float_input(call, 0), stash);
+    Value *x = stashed(call, call_float_input(call, 0), stash);
     int axis = call_axis(call, call_int(call, "axis", -1), value_rank(x));
     double epsilon = read_epsilon(call);
+    call->is_spelt_out |= call->opset < 17;
     if (call_wants_output(call, 1) || call_wants_output(call, 2)) {
+        call->is_spelt_out = true;
         Ints axes = axis_range(axis, value_rank(x));
         Value *mean = build_reduce(REDUCE_MEAN, x, &axes);
         Value *deviation = root(plus(variance_about(x, mean, &axes), epsilon), 2);
@@ -105,11 +109,13 @@ static Value *lower_layer_norm(Call *call) {
 
 /* The result has the scale's type. */
 static Value *lower_rms_norm(Call *call) {
-    Value *x = stashed(widened(call_float_input(call, 0)), read_stash_type(call));
+    Value *x = stashed(call, widened(call_float_input(call, 0)), read_stash_type(call));
     int axis = call_axis(call, call_int(call, "axis", -1), value_rank(x));
     Value *y = build_normalize(x, axis, read_epsilon(call), false);
     y = multiply(y, broadcast_onto(parameter(call, 1, x), &x->type.shape));
-    return build_cast(y, call_input(call, 1)->type.dtype);
+    DType dtype = call_input(call, 1)->type.dtype;
+    call->is_spelt_out |= x != call->inputs[0] || dtype != x->type.dtype;
+    return build_cast(y, dtype);
 }
 
 static Value *scale_and_shift_channels(Call *call, Value *x) {
@@ -125,7 +131,7 @@ static Value *lower_instance_norm(Call *call) {
 
 /* Before opset 21, the scale and bias have one element for each group. */
 static Value *lower_group_norm(Call *call) {
-    Value *x = stashed(call_float_input(call, 0), read_stash_type(call));
+    Value *x = stashed(call, call_float_input(call, 0), read_stash_type(call));
     int64_t groups = call_required_int(call, "num_groups");
     call_require(call, value_rank(x) >= 2, "the input needs a batch axis and a channel axis");
     int64_t channels = call_size(call, value_dim(x, 1));
@@ -186,6 +192,7 @@ static Value *lower_batch_norm(Call *call) {
     Value *scale = divide(channel_parameter(call, 1, x, end), deviation);
     Value *bias = channel_parameter(call, 2, x, end);
     Value *shift = subtract(bias, multiply(statistics[0], scale));
+    call->is_spelt_out |= !shift->is_constant || is_training(call) || end != 2 || x != input;
     return build_reshape(add(multiply(x, scale), shift), &input->type.shape);
 }
 
@@ -236,16 +243,17 @@ static Value *lower_lrn(Call *call) {
 }
 
 const Operator norm_operators[] = {
-    {"BatchNormalization", 1, lower_batch_norm, WIDENED},
+    {"BatchNormalization", 1, lower_batch_norm, WIDENED | RAISED},
     {"GroupNormalization", 18, lower_group_norm, WIDENED},
     {"Hardmax", 1, lower_hardmax},
-    {"InstanceNormalization", 1, lower_instance_norm, WIDENED},
+    {"InstanceNormalization", 1, lower_instance_norm, WIDENED | RAISED},
     {"LRN", 1, lower_lrn, WIDENED},
-    {"LayerNormalization", 1, lower_layer_norm, WIDENED}, /* ONNX Runtime's, before opset 17 */
+    {"LayerNormalization", 1, lower_layer_norm,
+     WIDENED | RAISED}, /* ONNX Runtime's, before opset 17 */
     {"LogSoftmax", 1, lower_log_softmax, WIDENED},
     {"LpNormalization", 1, lower_lp_norm, WIDENED},
     {"MeanVarianceNormalization", 9, lower_mean_variance_norm, WIDENED},
-    {"RMSNormalization", 23, lower_rms_norm},
-    {"Softmax", 1, lower_softmax},
+    {"RMSNormalization", 23, lower_rms_norm, RAISED},
+    {"Softmax", 1, lower_softmax, RAISED},
     {NULL},
 };

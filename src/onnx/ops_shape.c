@@ -8,18 +8,22 @@ static const Expr *product(const Call *call, const Shape *shape, int begin, int 
 
 static Value *lower_reshape(Call *call) {
     Value *x = call_input(call, 0);
-    IntList sizes = call_ints_input(call, 1);
+    SizeList sizes = call_sizes_input(call, 1);
     bool allows_zero = call_flag(call, "allowzero", false);
     Shape shape = {0};
     int inferred = -1;
     for (int axis = 0; axis < sizes.count; axis++) {
-        int64_t size = sizes.at[axis];
-        bool copies = size == 0 && !allows_zero;
-        call_require(call, size >= 0 || (size == -1 && inferred < 0),
+        const Expr *size = sizes.at[axis];
+        bool is_inferred = expr_is(size, -1);
+        call_require(call, size->max >= 0 || (is_inferred && inferred < 0),
                      "the shape may have one -1, and no other negative size");
-        call_require(call, !copies || axis < value_rank(x), "a 0 in the shape has no axis to copy");
-        inferred = size == -1 ? axis : inferred;
-        shape_push(&shape, copies ? value_dim(x, axis) : call_expr(call, size < 0 ? 1 : size));
+        inferred = is_inferred ? axis : inferred;
+        size = is_inferred ? call_expr(call, 1) : reshaped_size(x, axis, size, allows_zero);
+        if (!size && !expr_is_const(sizes.at[axis]))
+            fail(call->ctx, TSM_UNSUPPORTED, "the size %s could be 0 or -1",
+                 expr_string(sizes.at[axis]));
+        call_require(call, size, "a 0 in the shape has no axis to copy");
+        shape_push(&shape, size);
     }
     if (inferred >= 0) {
         const Expr *known = product(call, &shape, 0, shape.rank);
@@ -46,6 +50,8 @@ static Value *lower_squeeze(Call *call) {
         bool is_unit = expr_is(value_dim(x, axis), 1);
         bool is_named = has_axis(&axes, axis);
         call_require(call, is_unit || !is_named, "only an axis of size 1 can be removed");
+        if (axes.count == 0 && value_dim(x, axis)->min <= 1)
+            call_size(call, value_dim(x, axis)); /* the rank depends on it */
         if (axes.count ? !is_named : !is_unit)
             shape_push(&shape, value_dim(x, axis));
     }
@@ -78,7 +84,7 @@ static Value *lower_transpose(Call *call) {
 
 static Value *lower_expand(Call *call) {
     Value *x = call_input(call, 0);
-    Shape given = call_shape(call, call_ints_input(call, 1));
+    Shape given = call_shape(call, call_sizes_input(call, 1));
     Shape common = broadcast_shapes(call->graph, &x->type.shape, &given);
     return build_broadcast(x, &common);
 }
@@ -93,7 +99,7 @@ static Value *repeat_axis(Value *x, int axis, const Expr *repeats) {
 
 static Value *lower_tile(Call *call) {
     Value *x = call_input(call, 0);
-    Shape repeats = call_shape(call, call_ints_input(call, 1));
+    Shape repeats = call_shape(call, call_sizes_input(call, 1));
     call_require(call, repeats.rank == value_rank(x), "each axis needs one count of repeats");
     for (int axis = 0; axis < repeats.rank; axis++)
         if (!expr_is(repeats.dims[axis], 1))
@@ -149,13 +155,13 @@ static Value *lower_space_to_depth(Call *call) {
 
 const Operator shape_operators[] = {
     {"DepthToSpace", 1, lower_depth_to_space},
-    {"Expand", 8, lower_expand},
-    {"Flatten", 1, lower_flatten},
-    {"Reshape", 1, lower_reshape},
+    {"Expand", 8, lower_expand, RAISED},
+    {"Flatten", 1, lower_flatten, RAISED},
+    {"Reshape", 1, lower_reshape, RAISED},
     {"SpaceToDepth", 1, lower_space_to_depth},
-    {"Squeeze", 1, lower_squeeze},
+    {"Squeeze", 1, lower_squeeze, RAISED},
     {"Tile", 1, lower_tile},
-    {"Transpose", 1, lower_transpose},
-    {"Unsqueeze", 1, lower_unsqueeze},
+    {"Transpose", 1, lower_transpose, RAISED},
+    {"Unsqueeze", 1, lower_unsqueeze, RAISED},
     {NULL},
 };

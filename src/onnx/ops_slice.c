@@ -1,5 +1,6 @@
 /* Operators that cut, join and pad. */
 #include "base/integer.h"
+#include "ir/shape_values.h"
 #include "onnx/formula.h"
 #include "onnx/operator.h"
 
@@ -7,6 +8,32 @@
 static int64_t tamed(int64_t index) {
     const int64_t far = (int64_t)1 << 50;
     return max_i64(-far, min_i64(index, far));
+}
+
+static const Expr *tamed_size(const Expr *size) {
+    return expr_is_const(size) ? expr_const(size->pool, tamed(size->constant)) : size;
+}
+
+static bool is_negative(const Call *call, const Expr *size) {
+    if (size->min < 0 && size->max >= 0)
+        fail(call->ctx, TSM_UNSUPPORTED, "the sign of %s must be known", expr_string(size));
+    return size->max < 0;
+}
+
+static bool is_clamped(const Expr *size) {
+    for (int i = 0; i < size->term_count; i++)
+        if (is_clamped(size->terms[i].atom))
+            return true;
+    return size->kind == EXPR_MIN || size->kind == EXPR_MAX ||
+           (size->left && (is_clamped(size->left) || is_clamped(size->right)));
+}
+
+/* A list that must be given: as an attribute before opset `moved`, and then as an input. */
+static SizeList required_sizes(Call *call, const char *name, int moved, int index) {
+    if (call->opset >= moved)
+        return call_sizes_input(call, index);
+    call_required_ints(call, name);
+    return call_moved_sizes(call, name, moved, index);
 }
 
 typedef struct Slicing {
@@ -23,29 +50,36 @@ static Slicing whole_slicing(const Call *call, const Value *x) {
     return slicing;
 }
 
-static const Expr *slice_bound(int64_t index, const Expr *size, int64_t low, const Expr *high) {
-    const Expr *bound = index < 0 ? expr_addi(size, index) : expr_const(size->pool, index);
-    return expr_min(expr_max(bound, expr_const(size->pool, low)), high);
+/* Models also say "to the end" with the extremes of int32. */
+static const Expr *slice_bound(const Call *call, const Expr *index, const Expr *size, int64_t low,
+                               const Expr *high) {
+    if (size->max == UNBOUNDED_SIZE && index->min >= INT32_MAX)
+        return high;
+    if (size->max == UNBOUNDED_SIZE && index->max <= -INT32_MAX)
+        return expr_min(call_expr(call, low), high);
+    const Expr *bound = is_negative(call, index) ? expr_add(size, index) : index;
+    return expr_min(expr_max(bound, call_expr(call, low)), high);
 }
 
-static void slice_one_axis(Slicing *slicing, int axis, int64_t start, int64_t end, int64_t step) {
+static void slice_one_axis(Call *call, Slicing *slicing, int axis, const Expr *start,
+                           const Expr *end, int64_t step) {
     const Expr *size = slicing->sizes.dims[axis];
     const Expr *zero = expr_const(size->pool, 0);
     const Expr *high = step > 0 ? size : expr_addi(size, -1);
-    const Expr *first = slice_bound(start, size, 0, high);
-    const Expr *stop = slice_bound(end, size, step > 0 ? 0 : -1, high);
+    const Expr *first = slice_bound(call, tamed_size(start), size, 0, high);
+    const Expr *stop = slice_bound(call, tamed_size(end), size, step > 0 ? 0 : -1, high);
     const Expr *span = step > 0 ? expr_sub(stop, first) : expr_sub(first, stop);
     const Expr *count = expr_ceil_divi(expr_max(span, zero), step > 0 ? step : -step);
     slicing->starts.dims[axis] = count->max > 0 ? first : zero;
     slicing->sizes.dims[axis] = count;
     slicing->steps.at[axis] = count->max > 1 ? step : 1;
+    call->is_spelt_out |= is_clamped(first) || is_clamped(count);
 }
 
 static Value *lower_slice(Call *call) {
     Value *x = call_input(call, 0);
-    IntList starts =
-        call->opset < 10 ? call_required_ints(call, "starts") : call_ints_input(call, 1);
-    IntList ends = call->opset < 10 ? call_required_ints(call, "ends") : call_ints_input(call, 2);
+    SizeList starts = required_sizes(call, "starts", 10, 1);
+    SizeList ends = required_sizes(call, "ends", 10, 2);
     IntList steps = call->opset < 10 ? (IntList){0} : call_moved_ints(call, "steps", 10, 4);
     Ints axes = call_axes(call, call_moved_ints(call, "axes", 10, 3), value_rank(x));
     if (axes.count == 0)
@@ -58,16 +92,16 @@ static Value *lower_slice(Call *call) {
     for (int i = 0; i < axes.count; i++) {
         int64_t step = steps.count ? tamed(steps.at[i]) : 1;
         call_require(call, step != 0, "a step cannot be 0");
-        slice_one_axis(&slicing, (int)axes.at[i], tamed(starts.at[i]), tamed(ends.at[i]), step);
+        slice_one_axis(call, &slicing, (int)axes.at[i], starts.at[i], ends.at[i], step);
     }
-    return build_slice(x, &slicing.starts, &slicing.steps, &slicing.sizes);
+    return value_if_static_sizes(build_slice(x, &slicing.starts, &slicing.steps, &slicing.sizes));
 }
 
 static Value *lower_split(Call *call) {
     Value *x = call_input(call, 0);
     int axis = call_axis(call, call_int(call, "axis", 0), value_rank(x));
     int count = call->node->outputs.count;
-    IntList sizes = call_moved_ints(call, "split", 13, 1);
+    SizeList sizes = call_moved_sizes(call, "split", 13, 1);
     call_require(call,
                  (sizes.count == 0 || sizes.count == count) &&
                      call_int(call, "num_outputs", count) == count,
@@ -76,14 +110,14 @@ static Value *lower_split(Call *call) {
     const Expr *start = call_expr(call, 0);
     for (int i = 0; i < count; i++) {
         const Expr *left = expr_sub(total, start);
-        const Expr *size =
-            sizes.count ? call_expr(call, sizes.at[i]) : expr_ceil_divi(total, count);
+        const Expr *size = sizes.count ? sizes.at[i] : expr_ceil_divi(total, count);
         if (sizes.count == 0 && call->opset >= 18)
             size = expr_min(size, left);
         call_require(call,
                      size->max >= 0 && (i < count - 1 ? size->min <= left->max : size == left),
                      "the pieces do not add up to the size of the axis");
         call_set_output(call, i, build_slice_axis(x, axis, start, size));
+        call->is_spelt_out |= !expr_is_const(size);
         start = expr_add(start, size);
     }
     return call->outputs[0];
@@ -105,31 +139,38 @@ typedef enum PadMode {
 
 /* Elements to add, and to remove, at the start [0] and the end [1] of each axis. */
 typedef struct Margins {
-    int64_t added[2][MAX_RANK], removed[2][MAX_RANK];
+    Shape added[2], removed[2];
 } Margins;
 
-static Margins read_margins(Call *call, int rank) {
-    IntList pads = call->opset < 11 ? call_required_ints(call, "pads") : call_ints_input(call, 1);
+static Margins read_margins(Call *call, const Value *x) {
+    int rank = value_rank(x);
+    SizeList pads = required_sizes(call, "pads", 11, 1);
     Ints axes = call->opset >= 18 && call_optional_input(call, 3)
                     ? call_axes(call, call_ints_input(call, 3), rank)
                     : axis_range(0, rank);
     call_require(call, pads.count == 2 * axes.count, "each padded axis needs two pads");
-    Margins margins = {0};
+    Shape none = whole_slicing(call, x).starts;
+    Margins margins = {{none, none}, {none, none}};
     for (int i = 0; i < pads.count; i++) {
         int side = i / axes.count;
         int64_t axis = axes.at[i % axes.count];
-        margins.added[side][axis] = max_i64(tamed(pads.at[i]), 0);
-        margins.removed[side][axis] = max_i64(-tamed(pads.at[i]), 0);
+        const Expr *pad = tamed_size(pads.at[i]);
+        if (is_negative(call, pad))
+            margins.removed[side].dims[axis] = expr_muli(pad, -1);
+        else
+            margins.added[side].dims[axis] = pad;
+        call->is_spelt_out |= pad->max < 0;
     }
     return margins;
 }
 
 static Value *crop(const Call *call, Value *x, const Margins *margins) {
     Slicing slicing = whole_slicing(call, x);
+    slicing.starts = margins->removed[0];
     for (int axis = 0; axis < value_rank(x); axis++) {
-        int64_t removed = margins->removed[0][axis] + margins->removed[1][axis];
-        slicing.starts.dims[axis] = call_expr(call, margins->removed[0][axis]);
-        slicing.sizes.dims[axis] = expr_addi(value_dim(x, axis), -removed);
+        const Expr *removed =
+            expr_add(margins->removed[0].dims[axis], margins->removed[1].dims[axis]);
+        slicing.sizes.dims[axis] = expr_sub(value_dim(x, axis), removed);
         call_require(call, slicing.sizes.dims[axis]->max >= 0,
                      "negative pads remove more than the axis has");
     }
@@ -154,28 +195,29 @@ static Value *pad_from_itself(const Call *call, Value *x, int axis, int64_t befo
 static Value *lower_pad(Call *call) {
     static const char *const modes[] = {"constant", "reflect", "edge", "wrap", NULL};
     Value *x = call_input(call, 0);
-    int rank = value_rank(x);
     PadMode mode = (PadMode)call_choice(call, "mode", modes);
-    Margins margins = read_margins(call, rank);
+    Margins margins = read_margins(call, x);
     Value *fill = call->opset < 11 ? number_like(x, call_float(call, "value", 0))
                                    : call_scalar_input(call, 2);
     if (mode == PAD_CONSTANT) {
-        Shape before = shape_from_ints(call->graph->exprs, margins.added[0], rank);
-        Shape after = shape_from_ints(call->graph->exprs, margins.added[1], rank);
-        return crop(call, build_pad(x, fill ? fill : number_like(x, 0), &before, &after), &margins);
+        x = build_pad(x, fill ? fill : number_like(x, 0), &margins.added[0], &margins.added[1]);
+        return crop(call, x, &margins);
     }
+    call->is_spelt_out = true;
     x = crop(call, x, &margins);
-    for (int axis = 0; axis < rank; axis++)
-        if (margins.added[0][axis] || margins.added[1][axis])
-            x = pad_from_itself(call, x, axis, margins.added[0][axis], margins.added[1][axis],
-                                mode);
+    for (int axis = 0; axis < value_rank(x); axis++) {
+        int64_t before = call_size(call, margins.added[0].dims[axis]);
+        int64_t after = call_size(call, margins.added[1].dims[axis]);
+        if (before || after)
+            x = pad_from_itself(call, x, axis, before, after, mode);
+    }
     return x;
 }
 
 const Operator slice_operators[] = {
-    {"Concat", 1, lower_concat},
-    {"Pad", 1, lower_pad},
-    {"Slice", 1, lower_slice},
-    {"Split", 1, lower_split},
+    {"Concat", 1, lower_concat, RAISED},
+    {"Pad", 1, lower_pad, RAISED},
+    {"Slice", 1, lower_slice, RAISED},
+    {"Split", 1, lower_split, RAISED},
     {NULL},
 };

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "ir/shape_values.h"
 #include "onnx/formula.h"
 #include "onnx/operator.h"
 #include "onnx/tensor.h"
@@ -34,7 +35,7 @@ static Value *lower_constant(Call *call) {
 }
 
 static Value *lower_constant_of_shape(Call *call) {
-    Shape shape = call_shape(call, call_ints_input(call, 0));
+    Shape shape = call_shape(call, call_sizes_input(call, 0));
     const Attribute *given = call_attribute(call, "value", ATTRIBUTE_TENSOR);
     if (!given)
         return build_broadcast(build_number(call->graph, DTYPE_F32, 0), &shape);
@@ -52,17 +53,16 @@ static Value *lower_shape(Call *call) {
     const Value *x = call_input(call, 0);
     int rank = value_rank(x);
     int64_t start = shape_bound(call_int(call, "start", 0), rank);
-    int64_t count = max_i64(shape_bound(call_int(call, "end", rank), rank) - start, 0);
-    int64_t *sizes = NEW_ARRAY(call->ctx, int64_t, count);
-    for (int64_t i = 0; i < count; i++)
-        sizes[i] = call_size(call, value_dim(x, (int)(start + i)));
-    return build_constant(call->graph, &(Tensor){DTYPE_I64, {1, {count}}, sizes});
+    int64_t end = shape_bound(call_int(call, "end", rank), rank);
+    Shape sizes = {0};
+    for (int64_t axis = start; axis < end; axis++)
+        shape_push(&sizes, value_dim(x, (int)axis));
+    return build_sizes(call->graph, &sizes);
 }
 
 static Value *lower_size(Call *call) {
     const Shape *shape = &call_input(call, 0)->type.shape;
-    int64_t count = call_size(call, shape_product(call->graph->exprs, shape, 0, shape->rank));
-    return build_scalar(call->graph, DTYPE_I64, (Scalar){.i = count});
+    return build_size(call->graph, shape_product(call->graph->exprs, shape, 0, shape->rank));
 }
 
 /* Unsigned, since the distance between two int64 may not fit one. */
@@ -79,9 +79,36 @@ static int64_t float_range_count(double start, double limit, double delta) {
     return max_i64(scalar_convert(count, DTYPE_F64, DTYPE_I64).i, 0);
 }
 
+/* NULL unless the bounds are symbolic sizes, and the step is a small number. */
+static Value *symbolic_range(Call *call) {
+    const Expr *bounds[3];
+    for (int i = 0; i < 3; i++) {
+        const Value *input = call_input(call, i);
+        bounds[i] = value_max_elements(input) == 1 ? value_size_at(input, 0) : NULL;
+        if (!bounds[i])
+            return NULL;
+    }
+    const Expr *span = expr_is_const(bounds[0]) && expr_is_const(bounds[1])
+                           ? NULL
+                           : expr_sub(bounds[1], bounds[0]);
+    int64_t step = expr_is_const(bounds[2]) ? bounds[2]->constant : 0;
+    if (!span || step == 0 || step > INT32_MAX || step < -INT32_MAX)
+        return NULL;
+    const Expr *count =
+        step > 0 ? expr_ceil_divi(span, step) : expr_ceil_divi(expr_muli(span, -1), -step);
+    count = expr_max(count, call_expr(call, 0));
+    Value *range = times(build_iota(call->graph, count), (double)step);
+    call->is_spelt_out = step != 1 || !expr_is(bounds[0], 0) || count != span;
+    return expr_is(bounds[0], 0) ? range : add(range, build_size(call->graph, bounds[0]));
+}
+
 /* Computed in 64 bits, which meets any stash_type. */
 static Value *lower_range(Call *call) {
     DType dtype = call_input(call, 0)->type.dtype;
+    tensor_element_type(call->ctx, call_int(call, "stash_type", DTYPE_F32));
+    Value *symbolic = symbolic_range(call);
+    if (symbolic)
+        return symbolic;
     Scalar bounds[3];
     for (int i = 0; i < 3; i++) {
         Tensor tensor = call_constant_input(call, i);
@@ -89,7 +116,6 @@ static Value *lower_range(Call *call) {
                      "start, limit and delta must be single elements of one type");
         bounds[i] = scalar_load(dtype, tensor.data, 0);
     }
-    tensor_element_type(call->ctx, call_int(call, "stash_type", DTYPE_F32));
     bool is_float = dtype_is(dtype, CLASS_FLOAT);
     call_require(call, is_float ? bounds[2].f != 0 : bounds[2].i != 0, "delta cannot be 0");
     int64_t count = is_float ? float_range_count(bounds[0].f, bounds[1].f, bounds[2].f)
@@ -126,8 +152,12 @@ static Value *lower_trilu(Call *call) {
 }
 
 const Operator source_operators[] = {
-    {"Constant", 1, lower_constant}, {"ConstantOfShape", 9, lower_constant_of_shape},
-    {"EyeLike", 9, lower_eye_like},  {"Range", 11, lower_range},
-    {"Shape", 1, lower_shape},       {"Size", 1, lower_size},
-    {"Trilu", 14, lower_trilu},      {NULL},
+    {"Constant", 1, lower_constant, RAISED},
+    {"ConstantOfShape", 9, lower_constant_of_shape, RAISED},
+    {"EyeLike", 9, lower_eye_like},
+    {"Range", 11, lower_range, RAISED},
+    {"Shape", 1, lower_shape, RAISED},
+    {"Size", 1, lower_size, RAISED},
+    {"Trilu", 14, lower_trilu},
+    {NULL},
 };

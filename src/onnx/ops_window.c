@@ -57,6 +57,8 @@ static void read_pads(Call *call, const Value *x, Window *window) {
         window->after[axis] = call_expr(call, mode == EXPLICIT_PADS ? after : 0);
         if (mode == SAME_UPPER || mode == SAME_LOWER)
             pad_to_same(window, axis, value_dim(x, axis + 2), mode);
+        call->is_spelt_out |=
+            !expr_is_const(window->before[axis]) || !expr_is_const(window->after[axis]);
         call_require(call,
                      before + after == 0 || (expr_is(window->before[axis], before) &&
                                              expr_is(window->after[axis], after)),
@@ -188,6 +190,7 @@ static Value *lower_max_pool(Call *call) {
     Attrs attrs = read_pool(call, x, REDUCE_MAX);
     bool is_column_major = call_flag(call, "storage_order", false);
     Value *maxima = build_node(call->graph, OP_POOL, &x, 1, &attrs);
+    call->is_spelt_out |= call_wants_output(call, 1);
     if (call_wants_output(call, 1))
         call_set_output(call, 1,
                         pool_indices(call, x, maxima, &attrs.pool.window, is_column_major));
@@ -195,9 +198,9 @@ static Value *lower_max_pool(Call *call) {
 }
 
 const Operator window_operators[] = {
-    {"AveragePool", 1, lower_average_pool, WIDENED},
-    {"Conv", 1, lower_conv, WIDENED},
+    {"AveragePool", 1, lower_average_pool, WIDENED | RAISED},
+    {"Conv", 1, lower_conv, WIDENED | RAISED},
     {"LpPool", 1, lower_lp_pool, WIDENED},
-    {"MaxPool", 1, lower_max_pool},
+    {"MaxPool", 1, lower_max_pool, RAISED},
     {NULL},
 };

@@ -11,6 +11,7 @@ typedef struct NamedDim {
     int64_t size;       /* negative until it is pinned */
     const char *source; /* the flag that pinned it */
     bool is_reported;
+    const Expr *symbol; /* stands for it, if it stays unpinned */
 } NamedDim;
 
 typedef struct Pins {
@@ -222,9 +223,8 @@ static void require_all_pinned(const Pins *pins) {
          text_string(&advice.problems), text_string(&advice.flags), text_string(&python));
 }
 
-Shape *pin_shapes(ExprPool *exprs, const ProtoPort *inputs, int count,
-                  const ImportOptions *options) {
-    Context *ctx = expr_pool_context(exprs);
+static Pins apply_pins(Context *ctx, const ProtoPort *inputs, int count,
+                       const ImportOptions *options) {
     Pins pins = {ctx, inputs, count, NEW_ARRAY(ctx, const Ints *, count)};
     for (int i = 0; i < count; i++)
         collect_names(&pins, &inputs[i]);
@@ -232,14 +232,63 @@ Shape *pin_shapes(ExprPool *exprs, const ProtoPort *inputs, int count,
         apply_dim(&pins, &options->dims.at[i]);
     for (int i = 0; i < options->shapes.count; i++)
         apply_shape(&pins, &options->shapes.at[i]);
-    require_all_pinned(&pins);
+    return pins;
+}
 
-    Shape *shapes = NEW_ARRAY(ctx, Shape, count);
+/* Negative where a size is not pinned. */
+static Ints input_sizes(const Pins *pins, int index) {
+    const ProtoPort *input = &pins->inputs[index];
+    Ints sizes = pins->shapes[index] ? *pins->shapes[index] : (Ints){0};
+    for (; sizes.count < input->dims.count; sizes.count++)
+        sizes.at[sizes.count] = size_of(pins, &input->dims.at[sizes.count]);
+    return sizes;
+}
+
+Shape *pin_shapes(ExprPool *exprs, const ProtoPort *inputs, int count,
+                  const ImportOptions *options) {
+    Pins pins = apply_pins(expr_pool_context(exprs), inputs, count, options);
+    require_all_pinned(&pins);
+    Shape *shapes = NEW_ARRAY(pins.ctx, Shape, count);
     for (int i = 0; i < count; i++) {
-        Ints sizes = pins.shapes[i] ? *pins.shapes[i] : (Ints){0};
-        for (; sizes.count < inputs[i].dims.count; sizes.count++)
-            sizes.at[sizes.count] = size_of(&pins, &inputs[i].dims.at[sizes.count]);
+        Ints sizes = input_sizes(&pins, i);
         shapes[i] = shape_from_ints(exprs, sizes.at, sizes.count);
+    }
+    return shapes;
+}
+
+/* The number keeps the names of symbols apart. */
+static const Expr *new_symbol(OnnxDocument *document, const char *name) {
+    Context *ctx = document->graph->ctx;
+    char *identifier =
+        context_format(ctx, "%s%.40s_%d", isalpha((unsigned char)*name) ? "" : "size", name,
+                       document->sizes.count);
+    for (char *c = identifier; *c; c++)
+        if (*c & 0x80 || !isalnum((unsigned char)*c))
+            *c = '_';
+    const Expr *symbol = expr_symbol(document->graph->exprs, identifier, 1, UNBOUNDED_SIZE);
+    VEC_PUSH(ctx, document->sizes, ((NamedSize){symbol, name}));
+    return symbol;
+}
+
+static const Expr *symbol_of(const Pins *pins, OnnxDocument *document, const ProtoDim *dim) {
+    if (!is_named(dim))
+        return new_symbol(document, "");
+    NamedDim *named = map_get_name(&pins->dims, dim->name);
+    if (!named->symbol)
+        named->symbol = new_symbol(document, dim->name);
+    return named->symbol;
+}
+
+Shape *pin_shapes_or_symbols(OnnxDocument *document, const ProtoPort *inputs, int count,
+                             const ImportOptions *options) {
+    Pins pins = apply_pins(document->graph->ctx, inputs, count, options);
+    Shape *shapes = NEW_ARRAY(pins.ctx, Shape, count);
+    for (int i = 0; i < count; i++) {
+        Ints sizes = input_sizes(&pins, i);
+        shapes[i] = shape_from_ints(document->graph->exprs, sizes.at, sizes.count);
+        for (int axis = 0; axis < sizes.count; axis++)
+            if (sizes.at[axis] < 0)
+                shapes[i].dims[axis] = symbol_of(&pins, document, &inputs[i].dims.at[axis]);
     }
     return shapes;
 }

@@ -47,6 +47,8 @@ static Attribute read_attribute(Wire message) {
             attribute.type = implied;
         switch (field.number) {
         case 1: attribute.name = wire_string(&field); break;
+        case 6:
+        case 11: VEC_PUSH(message.ctx, attribute.graphs, wire_bytes(&field)); break;
         case 20: attribute.type = wire_int(&field); break;
         case 21: attribute.reference = wire_string(&field); break;
         default: break;
@@ -145,9 +147,20 @@ static void read_graph(Wire message, ProtoModel *model) {
             break;
         case 11: VEC_PUSH(ctx, model->inputs, read_port(wire_message(&field))); break;
         case 12: VEC_PUSH(ctx, model->outputs, read_port(wire_message(&field))); break;
+        case 13: VEC_PUSH(ctx, model->value_infos, wire_bytes(&field)); break;
         default: break;
         }
     }
+}
+
+ProtoModel proto_read_graph(Context *ctx, Bytes graph) {
+    ProtoModel model = {0};
+    read_graph((Wire){ctx, graph}, &model);
+    return model;
+}
+
+ProtoPort proto_read_value_info(Context *ctx, Bytes value_info) {
+    return read_port((Wire){ctx, value_info});
 }
 
 /* Leaves `opset` alone for any domain but ONNX's own. */

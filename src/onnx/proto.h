@@ -1,5 +1,5 @@
 /* The parts of a ModelProto that import needs. Tensors stay encoded until they are used, and
- * sub-graphs are never entered. An absent string is "". */
+ * sub-graphs are entered only on request. An absent string is "". */
 #ifndef ONNX_PROTO_H
 #define ONNX_PROTO_H
 
@@ -32,6 +32,7 @@ typedef struct Attribute {
     Bytes bytes; /* a string, or an encoded tensor */
     FloatList floats;
     IntList ints;
+    VEC(Bytes) graphs; /* encoded */
 } Attribute;
 
 typedef VEC(Attribute) AttributeList;
@@ -56,7 +57,7 @@ typedef struct ProtoDim {
     const char *name;
 } ProtoDim;
 
-/* A graph's input or output. */
+/* A graph's input or output, or another value whose type it declares. */
 typedef struct ProtoPort {
     const char *name;
     bool is_tensor, has_shape;
@@ -81,6 +82,7 @@ typedef struct ProtoFunction {
 typedef struct ProtoModel {
     int64_t opset; /* as a function's */
     VEC(ProtoPort) inputs, outputs;
+    VEC(Bytes) value_infos; /* encoded */
     VEC(ProtoInitializer) initializers;
     ProtoNodeList nodes;
     VEC(ProtoFunction) functions;
@@ -88,6 +90,10 @@ typedef struct ProtoModel {
 
 /* Says what the file is instead, if it is no ONNX model. */
 const ProtoModel *proto_read_model(Context *ctx, Bytes bytes);
+
+/* A GraphProto, as a model that has no opset and no functions. */
+ProtoModel proto_read_graph(Context *ctx, Bytes graph);
+ProtoPort proto_read_value_info(Context *ctx, Bytes value_info);
 
 /* The node's name or, if it has none, that of its first output. */
 const char *proto_node_label(const ProtoNode *node);

@@ -1,0 +1,53 @@
+/* What onnx_import and onnx_open share: binding names to values, and lowering nodes. */
+#ifndef ONNX_IMPORTER_H
+#define ONNX_IMPORTER_H
+
+#include "onnx/catalog.h"
+
+typedef struct Importer {
+    Context *ctx;
+    const char *path;
+    const ProtoModel *model;
+    Catalog catalog;
+    ExternalFiles files;
+    Graph *graph;
+    bool is_for_export;
+} Importer;
+
+/* With neither member set, it is a function's input that the call left out. */
+typedef struct Binding {
+    Value *value;
+    const ProtoInitializer *initializer; /* read when it is first used */
+} Binding;
+
+/* The graph, or one call of a function. */
+typedef struct Scope {
+    const ProtoNodeList *nodes;
+    int64_t opset;
+    const char *caller; /* the calling node's origin; NULL in the graph */
+    Map bindings;
+    Map attributes; /* what references resolve to */
+} Scope;
+
+Importer importer_create(Context *ctx, Bytes model, const char *path, bool is_for_export);
+/* The main graph, with only its initializers defined. */
+Scope importer_main_scope(const Importer *importer);
+/* Makes messages name the file and a part of it, until the returned subject is set again. */
+const char *importer_enter_subject(const Importer *importer, const char *kind, const char *name);
+
+void scope_define(Context *ctx, Scope *scope, const char *name, Binding binding);
+/* `user` is the node that asks, or NULL for the graph's outputs. Returns NULL for an absent
+ * optional input. */
+Value *importer_look_up(Importer *importer, const Scope *scope, const char *user, const char *name);
+
+/* A node takes three steps: its inputs are looked up, it is lowered, and its outputs are defined.
+ * For export, a function is unsupported unless all of its nodes would come back. */
+Call importer_begin_call(Importer *importer, const Scope *scope, const ProtoNode *node);
+void importer_lower_call(Importer *importer, Call *call);
+void importer_end_call(Scope *scope, const Call *call);
+void importer_lower_nodes(Importer *importer, Scope *scope);
+
+/* An opaque value is not held to the declared type. */
+void importer_add_output(Importer *importer, Value *value, const ProtoPort *output, bool is_opaque);
+
+#endif
