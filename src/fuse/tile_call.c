@@ -11,7 +11,8 @@ enum {
     /* Multiples of every tile's height. Short blocks write their results close together; tall ones
      * read large weights fewer times. */
     SHORT_BLOCK_ROWS = 96,
-    TALL_BLOCK_ROWS = 264
+    TALL_BLOCK_ROWS = 264,
+    LONGEST_SUM = 2048 /* bounds the rounding error of a deep product */
 };
 
 static void pass(Builder *builder, Argument argument) {
@@ -132,7 +133,7 @@ static tsr_product pass_product(Builder *builder, const Value *panels, const Sha
         .segments = segments,
         .segment_length = segment_length->max,
         .block_rows = min_i64(rows, weights_stay_cached ? SHORT_BLOCK_ROWS : TALL_BLOCK_ROWS),
-        .block_depth = target->l2_bytes / 4 / (width * FLOAT_BYTES)};
+        .block_depth = min_i64(target->l2_bytes / 4 / (width * FLOAT_BYTES), LONGEST_SUM)};
     Strided strided = stride_through(builder, panels, batch);
     pass_pointer(builder, "product.panels.data", strided.address);
     pass_int(builder, "product.panels.width", width);

@@ -351,8 +351,33 @@ static void random_tensors_are_seeded_and_in_range(Context *ctx) {
     }
 }
 
+static bool decline(void *user, const tsm_fold *fold) {
+    assert_null(fold->objection);
+    assert_int_equal(fold->bytes, WIDTH * WIDTH * sizeof(float));
+    assert_int_equal(fold->growth, 0);
+    ++*(int *)user;
+    return false;
+}
+
+static void a_callback_decides_whether_weights_are_packed(Context *ctx) {
+    tsm_source source = model_source(ctx, FN_ABS);
+    tsm_options *options = options_with_threads(ctx, 1);
+    int asked = 0;
+    for (int declines = 1; declines >= 0; declines--) {
+        char *report;
+        assert_ok(tsm_options_set_fold_callback(options, declines ? decline : NULL, &asked));
+        assert_ok(tsm_inspect(&source, options, TSM_REPORT_JSON, &report));
+        assert_int_equal(strstr(report, "the callback declined it") != NULL, declines);
+        assert_non_null(strstr(report, declines ? "\"folds\": 0" : "\"folds\": 1"));
+        tsm_free(report);
+    }
+    assert_int_equal(asked, 1);
+    assert_refused(tsm_options_set_fold_limit(options, -1), TSM_INVALID, "fold limit");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        GUARDED_TEST(a_callback_decides_whether_weights_are_packed),
         GUARDED_TEST(a_model_describes_itself_and_runs),
         GUARDED_TEST(wrong_tensors_are_refused_by_name),
         GUARDED_TEST(wrong_options_and_sources_are_refused),

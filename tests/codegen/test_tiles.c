@@ -143,6 +143,46 @@ static void pools_agree(Context *ctx) {
     check_everywhere(ctx, build_pools, 1e-7, "pool");
 }
 
+#define ONE_OF(random, ...)                                                                        \
+    ((const int64_t[]){                                                                            \
+        __VA_ARGS__})[random_int(random, 0, COUNT_OF(((const int64_t[]){__VA_ARGS__})) - 1)]
+
+/* Each axis is 1, short or long, whatever the others are. */
+static void add_lopsided_window(Graph *graph, Random *random) {
+    Attrs attrs = {.pool = {{(int)ONE_OF(random, 1, 2, 2, 2, 3)}, REDUCE_MAX}};
+    Window *window = &attrs.pool.window;
+    int64_t channels = ONE_OF(random, 1, 3, 16, 20, 130);
+    int64_t groups = ONE_OF(random, 1, channels);
+    int64_t sizes[5] = {ONE_OF(random, 1, 1, 2), channels};
+    int64_t weights[5] = {groups > 1 ? channels : ONE_OF(random, 1, 17, 70), channels / groups};
+    int long_axis = (int)random_int(random, 0, window->rank - 1);
+    for (int axis = 0; axis < window->rank; axis++) {
+        int64_t kernel = weights[axis + 2] = window->kernel[axis] = ONE_OF(random, 1, 2, 3, 3, 5);
+        window->stride[axis] = ONE_OF(random, 1, 1, 2);
+        window->dilation[axis] = ONE_OF(random, 1, 1, 1, 2);
+        int64_t pad = ONE_OF(random, 0, kernel / 2);
+        window->before[axis] = window->after[axis] = expr_const(graph->exprs, pad);
+        int64_t least = (kernel - 1) * window->dilation[axis] + 1 - 2 * pad;
+        sizes[axis + 2] =
+            least + (axis == long_axis ? ONE_OF(random, 7, 100, 290) : ONE_OF(random, 0, 0, 2));
+    }
+    Value *x = input(graph, sizes, window->rank + 2);
+    Value *y = random_int(random, 0, 3) == 0
+                   ? build_node(graph, OP_POOL, &x, 1, &attrs)
+                   : build_conv(x, input(graph, weights, window->rank + 2), NULL, window, groups);
+    output(random_int(random, 0, 1) ? y : build_move_axis(y, 1, window->rank + 1));
+}
+
+static void build_lopsided_windows(Graph *graph) {
+    static Random random = {1}; /* each target gets windows of its own */
+    for (int i = 0; i < 30; i++)
+        add_lopsided_window(graph, &random);
+}
+
+static void lopsided_windows_are_exact(Context *ctx) {
+    check_everywhere(ctx, build_lopsided_windows, 0, "lopsided window");
+}
+
 static void build_rows(Graph *graph) {
     static const int64_t cases[][2] = {{700, 2}, {40, 16}, {33, 197}, {3, 2500}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -179,6 +219,7 @@ int main(void) {
                                        GUARDED_TEST(depthwise_convs_are_exact),
                                        GUARDED_TEST(single_rows_are_exact),
                                        GUARDED_TEST(pools_agree),
+                                       GUARDED_TEST(lopsided_windows_are_exact),
                                        GUARDED_TEST(softmaxes_and_norms_agree),
                                        GUARDED_TEST(long_reductions_stay_accurate)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -155,3 +155,16 @@ def test_a_model_can_be_copied_but_not_pickled_or_constructed():
         pickle.dumps(model)
     with pytest.raises(TypeError, match=r"tensmith\.compile"):
         tensmith.Model("dense.onnx")
+
+
+def test_the_optimiser_takes_limits():
+    model = dense(depth=100)
+    inputs = {"x": random(2, 100)}
+    unfolded = tensmith.compile(model, target="generic", fold_limit=0)
+    assert len(unfolded.stats["declined_folds"]) == 1
+    assert_agrees(unfolded, model, inputs)
+    rule = next(iter(unfolded.stats["rules"]))
+    assert rule not in tensmith.compile(model, disabled_rules=[rule]).stats["rules"]
+    assert tensmith.compile(model, max_rewrites=1).stats["rewrites"] == 1
+    with pytest.raises(tensmith.InvalidError, match="list of names"):
+        tensmith.compile(model, disabled_rules=rule)
