@@ -29,7 +29,12 @@ TSR_INLINE void vf_store(float *p, vf v) {
 }
 
 TSR_INLINE vf_part vf_first(ptrdiff_t n) {
-    return (vf_part)((1u << n) - 1);
+    vf_part part = (vf_part)((1u << n) - 1);
+#if defined(__GNUC__) && !defined(__clang__) && !defined(TSR_SIMDE)
+    /* Given a mask that it knows, gcc 12 may load the whole vector, past the end of a buffer. */
+    __asm__("" : "+k"(part));
+#endif
+    return part;
 }
 
 TSR_INLINE vf vf_load_part(const float *p, vf_part part) {

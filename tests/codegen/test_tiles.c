@@ -197,6 +197,20 @@ static void softmaxes_and_norms_agree(Context *ctx) {
     check_everywhere(ctx, build_rows, 1e-5, "rows");
 }
 
+/* Vectors that end where the input does, and are then taken apart lane by lane. */
+static void build_spread_tails(Graph *graph) {
+    for (int64_t length = 17; length < 32; length++) {
+        Value *column = build_unary(FN_EXP, input(graph, SIZES(length, 1)));
+        output(build_concat(
+            (Value *[]){input(graph, SIZES(length, 1)), input(graph, SIZES(length, 16)), column}, 3,
+            1));
+    }
+}
+
+static void partial_vectors_stay_inside_their_buffers(Context *ctx) {
+    check_everywhere(ctx, build_spread_tails, 1e-6, "tails");
+}
+
 /* Summed in one run, the first two of these would be off by a thousandth. */
 static void build_long_reductions(Graph *graph) {
     Value *tenths = build_with_number(FN_MAX, input(graph, SIZES(1200001)), 2.1);
@@ -219,6 +233,7 @@ int main(void) {
                                        GUARDED_TEST(depthwise_convs_are_exact),
                                        GUARDED_TEST(single_rows_are_exact),
                                        GUARDED_TEST(pools_agree),
+                                       GUARDED_TEST(partial_vectors_stay_inside_their_buffers),
                                        GUARDED_TEST(lopsided_windows_are_exact),
                                        GUARDED_TEST(softmaxes_and_norms_agree),
                                        GUARDED_TEST(long_reductions_stay_accurate)};
