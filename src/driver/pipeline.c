@@ -28,12 +28,16 @@ static Graph *import(Context *ctx, const Source *source, const ImportOptions *pi
     if (!source->bytes.data && path_is_folder(source->path))
         fail(ctx, TSM_INVALID, "'%s' is a folder; this needs the model's file", source->path);
     Bytes bytes = source->bytes.data ? source->bytes : file_map(ctx, source->path);
-    if (!source->path || !path_has_suffix(source->path, ".tsm"))
+    if (!source->path ||
+        !(path_has_suffix(source->path, ".tsm") || path_has_suffix(source->path, ".TSM")))
         return onnx_import(ctx, bytes, source->path, pins);
     if (pins->shapes.count || pins->dims.count)
         fail(ctx, TSM_INVALID, "'%s' states its own sizes; --shape and --dim are for ONNX models",
              source->path);
-    return graph_parse(ctx, (const char *)bytes.data, bytes.size, source->path);
+    Graph *graph = graph_parse(ctx, (const char *)bytes.data, bytes.size, source->path);
+    if (graph->outputs.count == 0)
+        fail(ctx, TSM_INVALID, "'%s' has no output; add a line such as output(y)", source->path);
+    return graph;
 }
 
 static void settle(Graph *graph) {

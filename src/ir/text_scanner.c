@@ -59,6 +59,9 @@ static int skip_space(Scanner *scanner, bool crosses_lines) {
         else if (c == EOF || c == '\n' ||
                  !(in_comment || c == '#' || c == ' ' || c == '\t' || c == '\r'))
             return c;
+        if (c == '\r' && scanner->next + 1 < scanner->end && scanner->next[1] != '\n')
+            fail(scanner->ctx, TSM_INVALID,
+                 "a line ends in a lone carriage return; use LF or CRLF");
         in_comment = c != '\n' && (in_comment || c == '#');
     }
 }

@@ -146,3 +146,16 @@ def test_processes_share_a_cold_cache_and_a_folder(command, tmp_path, monkeypatc
     for entry in entries:
         entry.write_bytes(entry.read_bytes().replace(b"\0", b"\1", 99))
     call(command, "verify", models[0], "--name", "net")
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (b"", "has no output"),
+        (b"# a comment\rx = input float32[1]\routput(x)\r", "use LF or CRLF"),
+    ],
+)
+def test_text_that_would_mean_nothing_is_refused(command, tmp_path, text, advice):
+    path = tmp_path / "GRAPH.TSM"
+    path.write_bytes(text)
+    assert advice in refusal(command, "compile", path, "-o", tmp_path / "bundle")
