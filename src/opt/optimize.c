@@ -12,6 +12,8 @@
  * A new rule must keep this true. */
 #include "opt/optimize.h"
 
+#include <string.h>
+
 #include "opt/duplicates.h"
 #include "opt/rules.h"
 
@@ -59,15 +61,44 @@ static const Rule rules[] = {
     RULE(sink_transpose, ON(MAP) | ON(REDUCE) | ON(SLICE) | ON(PAD) | ON(CONCAT) | ON(RESHAPE),
          PHASE_LAYOUT),
     RULE(cancel_transposes_around_map, ON(TRANSPOSE), PHASE_LAYOUT),
+    {"merge_duplicates", NULL, ~0U},
 };
 
 typedef struct Optimizer {
     Graph *graph;
+    const RewriteOptions *options;
+    RewriteLog *log;
+    bool is_disabled[COUNT_OF(rules)];
     Phase phase;
     NodeList pending;     /* a stack, with operands above their users */
     VEC(bool) is_pending; /* by node id */
     Duplicates duplicates;
 } Optimizer;
+
+static void disable(Optimizer *optimizer, const char *name) {
+    Text names = {.ctx = optimizer->graph->ctx};
+    for (int i = 0; i < COUNT_OF(rules); i++) {
+        if (strcmp(rules[i].name, name) == 0) {
+            optimizer->is_disabled[i] = true;
+            return;
+        }
+        text_printf(&names, "%s%s", i ? ", " : "", rules[i].name);
+    }
+    fail(names.ctx, TSM_INVALID, "there is no rule '%s'; the rules are %s", name,
+         text_string(&names));
+}
+
+static void record(RewriteLog *log, const Rule *rule, const Node *node) {
+    int entry = 0;
+    while (entry < log->fired.count && log->fired.at[entry].rule != rule->name)
+        entry++;
+    if (entry == log->fired.count)
+        VEC_PUSH(node->graph->ctx, log->fired, ((RuleCount){rule->name, 0}));
+    log->fired.at[entry].count++;
+    log->total++;
+    log->last_rule = rule->name;
+    log->last_origin = node->origin;
+}
 
 static void schedule(Optimizer *optimizer, Node *node) {
     Context *ctx = optimizer->graph->ctx;
@@ -84,20 +115,28 @@ static void schedule_from(Optimizer *optimizer, int first) {
 }
 
 static Value *find_replacement(Optimizer *optimizer, Node *node) {
-    if (op_info(node->op)->is_port || value_is_map(node->results, FN_COPY))
+    if (op_info(node->op)->is_port || op_info(node->op)->is_foreign ||
+        value_is_map(node->results, FN_COPY))
+        return NULL;
+    if (optimizer->options->has_limit && optimizer->log->total >= optimizer->options->limit)
         return NULL;
     optimizer->graph->origin = node->origin;
     for (const Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if (!(rule->ops >> node->op & 1) || rule->first_phase > optimizer->phase)
+        if (!(rule->ops >> node->op & 1) || rule->first_phase > optimizer->phase ||
+            optimizer->is_disabled[rule - rules])
             continue;
-        Value *replacement = rule->rewrite(node);
+        Node *duplicate = rule->rewrite ? NULL : find_duplicate(&optimizer->duplicates, node);
+        Value *replacement = rule->rewrite ? rule->rewrite(node)
+                             : duplicate   ? duplicate->results
+                                           : NULL;
         if (replacement && !type_equal(&replacement->type, &node->results->type))
             node_fail(node, TSM_INTERNAL, "the rule %s changed a type", rule->name);
-        if (replacement)
+        if (replacement) {
+            record(optimizer->log, rule, node);
             return replacement;
+        }
     }
-    Node *duplicate = find_duplicate(&optimizer->duplicates, node);
-    return duplicate ? duplicate->results : NULL;
+    return NULL;
 }
 
 static bool visit(Optimizer *optimizer, Node *node) {
@@ -129,9 +168,10 @@ static bool sweep(Optimizer *optimizer) {
 }
 
 void optimize_graph(Graph *graph, const RewriteOptions *options, RewriteLog *log) {
-    (void)options, (void)log;
     const char *origin = graph->origin;
-    Optimizer optimizer = {.graph = graph, .phase = PHASE_PATTERNS};
+    Optimizer optimizer = {.graph = graph, .options = options, .log = log};
+    for (int i = 0; i < options->disabled.count; i++)
+        disable(&optimizer, options->disabled.at[i]);
     graph_sort(graph);
     sweep(&optimizer);
     optimizer.phase = PHASE_LAYOUT;

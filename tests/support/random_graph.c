@@ -174,12 +174,18 @@ Graph *random_graph(Context *ctx, uint64_t seed, int node_count) {
         step_transpose,  step_slice,      step_broadcast,  step_pad,        step_concat,
         step_gather,     step_matmul,     step_matmul,     step_conv,       step_conv,
         step_pool,       step_softmax,    step_normalize};
+    static Step *const rarer_steps[] = {
+        step_update,        step_scatter,           step_attention,      step_spelt_activation,
+        step_spelt_softmax, step_spelt_norm,        step_group_norm,     step_sibling_layers,
+        step_scaled_layer,  step_movement_chain,    step_split_and_join, step_identity,
+        step_sizes,         step_transposed_product};
     Generator gen = {.graph = graph_create(expr_pool_create(ctx)), .random = {seed}};
     Shape first = random_shape(&gen, draw(&gen, 1, 4));
     new_input(&gen, DTYPE_F32, &first);
     for (int i = 0; i < node_count; i++) {
         gen.graph->origin = context_format(ctx, "step%d", i);
-        Item result = ONE_OF(&gen, steps)(&gen);
+        Step *step = one_in(&gen, 3) ? ONE_OF(&gen, rarer_steps) : ONE_OF(&gen, steps);
+        Item result = step(&gen);
         VEC_PUSH(ctx, gen.items, result);
     }
     gen.graph->origin = NULL;

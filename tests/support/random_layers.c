@@ -4,12 +4,11 @@
 #include "base/integer.h"
 #include "support/random_steps.h"
 
-/* Weights this much smaller keep a sum of `depth` products near 1. */
-static int weight_shift(int64_t depth) {
+int weight_shift(int64_t depth) {
     return (int)ceil(log2((double)depth + 1) / 2);
 }
 
-static Item dot_product(Item a, Item b, int64_t depth, Value *value) {
+Item dot_product(Item a, Item b, int64_t depth, Value *value) {
     double spread = sqrt((double)depth);
     Item result = {value, a.bound * b.bound * (double)depth,
                    spread * hypot(a.noise * b.bound, b.noise * a.bound) / 2,
@@ -24,7 +23,7 @@ static Item per_channel(Generator *gen, Item x, int axis) {
     return new_constant(gen, x.value->type.dtype, &shape, 0);
 }
 
-static Item batch_norm(Generator *gen, Item x, int axis) {
+Item batch_norm(Generator *gen, Item x, int axis) {
     static const Function functions[] = {FN_ADD, FN_SUB, FN_MUL, FN_DIV};
     for (int maps = draw(gen, 0, 3); maps > 0; maps--) {
         Function function = ONE_OF(gen, functions);
@@ -177,6 +176,64 @@ Item step_conv(Generator *gen) {
     return epilogue(gen, result, x, 1);
 }
 
+/* A matmul or a convolution with constant weights; `window` is NULL for a matmul. */
+static Item plain_layer(Generator *gen, Item x, const Window *window, int64_t groups) {
+    int64_t depth = window ? item_size(x, 1) / groups * window_taps(window) : item_size(x, -1);
+    int64_t rows = max_i64(value_max_elements(x.value) / max_i64(item_size(x, -1), 1), depth + 1);
+    Shape shape =
+        window
+            ? filter_shape(gen, x, window, groups)
+            : (Shape){2, {dim(gen, depth), dim(gen, random_size(gen, MAX_ITEM_ELEMENTS / rows))}};
+    Item weights = new_constant(gen, x.value->type.dtype, &shape, weight_shift(depth));
+    Item y = dot_product(x, weights, depth,
+                         window ? build_conv(x.value, weights.value, NULL, window, groups)
+                                : build_matmul(x.value, weights.value));
+    y.noise += 6;
+    int axis = window ? 1 : value_rank(y.value) - 1;
+    return one_in(gen, 4) ? y : combine(FN_ADD, y, per_channel(gen, y, axis));
+}
+
+Item step_sibling_layers(Generator *gen) {
+    bool convolves = one_in(gen, 2);
+    Item x = tame_float(gen, convolves ? pick_image(gen) : pick_ranked(gen, 2, 4));
+    Window window = convolves ? random_window(gen, x) : (Window){0};
+    bool rectifies = one_in(gen, 2);
+    for (int left = draw(gen, 2, 4);; left--) {
+        Item y = plain_layer(gen, x, convolves ? &window : NULL, 1);
+        if (rectifies)
+            y.value = build_with_number(FN_MAX, y.value, 0);
+        if (left == 1)
+            return y;
+        VEC_PUSH(gen->graph->ctx, gen->items, y);
+    }
+}
+
+/* Scales and shifts before a layer, and after views of it. */
+Item step_scaled_layer(Generator *gen) {
+    bool convolves = one_in(gen, 2);
+    Item x = tame_float(gen, convolves ? pick_image(gen) : pick_ranked(gen, 2, 4));
+    Window window = convolves ? random_window(gen, x) : (Window){0};
+    int axis = convolves ? 1 : value_rank(x.value) - 1;
+    int64_t groups = convolves && item_size(x, 1) % 2 == 0 ? draw(gen, 1, 2) : 1;
+    x = batch_norm(gen, x, axis);
+    x.noise += 2;
+    Item y = plain_layer(gen, x, convolves ? &window : NULL, groups);
+    int to = draw(gen, 0, value_rank(y.value) - 1);
+    y.value = build_move_axis(y.value, axis, to);
+    if (one_in(gen, 2)) {
+        const Expr *outer = shape_product(gen->graph->exprs, &y.value->type.shape, 0, to);
+        y.value = build_regroup(y.value, 0, to, &(Shape){to > 0, {outer}});
+        to = to > 0;
+    }
+    return batch_norm(gen, y, one_in(gen, 4) ? value_rank(y.value) - 1 : to);
+}
+
+Item step_transposed_product(Generator *gen) {
+    Item a = swap_matrix_axes(tame_float(gen, pick_ranked(gen, 2, 4)));
+    Item b = right_matrix(gen, a);
+    return swap_matrix_axes(dot_product(a, b, item_size(a, -1), build_matmul(a.value, b.value)));
+}
+
 Item step_pool(Generator *gen) {
     Item x = pick_image(gen);
     Attrs attrs = {.pool = {.window = random_window(gen, x), .kind = REDUCE_MAX}};
@@ -203,21 +260,12 @@ Item step_softmax(Generator *gen) {
     return (Item){build_softmax(x.value, random_axis(gen, x)), 1, x.noise / 2 + 4};
 }
 
-static Value *spell_layer_norm(Value *x, int axis, double epsilon) {
-    const Ints axes = {1, {axis}};
-    Value *centered = build_binary(FN_SUB, x, build_reduce(REDUCE_MEAN, x, &axes));
-    Value *variance = build_reduce(REDUCE_MEAN, build_with_number(FN_POW, centered, 2), &axes);
-    return build_binary(FN_DIV, centered,
-                        build_unary(FN_SQRT, build_with_number(FN_ADD, variance, epsilon)));
-}
-
 /* A row may be flat, and then only a large epsilon keeps its noise from growing. */
 Item step_normalize(Generator *gen) {
     Item x = tame_float(gen, pick_ranked(gen, 1, MAX_ITEM_RANK));
     int axis = random_axis(gen, x);
     double epsilon = x.noise == 0 ? 0.01 : 0.5;
-    Value *normal = one_in(gen, 3) ? spell_layer_norm(x.value, axis, epsilon)
-                                   : build_normalize(x.value, axis, epsilon, !one_in(gen, 3));
+    Value *normal = build_normalize(x.value, axis, epsilon, !one_in(gen, 3));
     Item result = {normal, 2 * x.bound / sqrt(epsilon), (x.noise + 3) / sqrt(epsilon) + 8};
     return batch_norm(gen, result, value_rank(normal) - 1);
 }

@@ -83,7 +83,9 @@ Item step_arithmetic(Generator *gen) {
 }
 
 Item activate(Generator *gen, Item x) {
-    switch (draw(gen, 0, 5)) {
+    static const Function gated[] = {FN_GELU, FN_GELU_TANH, FN_SILU, FN_HARD_SWISH};
+    switch (draw(gen, 0, 6)) {
+    case 6: return (Item){build_unary(ONE_OF(gen, gated), x.value), x.bound, 1.5 * x.noise + 6};
     case 0: return clamp(x, 0, 6);
     case 1: return smooth(x, build_unary(FN_TANH, x.value), 1, 1);
     case 2: {

@@ -51,9 +51,8 @@ Item step_transpose(Generator *gen) {
     return moved(x, build_transpose(x.value, &back));
 }
 
-Item step_slice(Generator *gen) {
+Item random_slice(Generator *gen, Item x) {
     static const int64_t choices[] = {1, 1, 1, 2, 3, -1, -2};
-    Item x = pick_ranked(gen, 1, MAX_ITEM_RANK);
     Shape starts = x.value->type.shape;
     Shape sizes = starts;
     Ints steps = {.count = sizes.rank};
@@ -73,6 +72,10 @@ Item step_slice(Generator *gen) {
     return moved(x, build_slice(x.value, &starts, &steps, &sizes));
 }
 
+Item step_slice(Generator *gen) {
+    return random_slice(gen, pick_ranked(gen, 1, MAX_ITEM_RANK));
+}
+
 Item step_broadcast(Generator *gen) {
     Item x = pick_ranked(gen, 0, MAX_ITEM_RANK - 1);
     int place = draw(gen, 0, value_rank(x.value));
@@ -88,8 +91,7 @@ Item step_broadcast(Generator *gen) {
     return moved(x, build_broadcast(x.value, &shape));
 }
 
-Item step_pad(Generator *gen) {
-    Item x = pick_ranked(gen, 1, MAX_ITEM_RANK);
+Item random_pad(Generator *gen, Item x, Item fill) {
     Shape before = x.value->type.shape;
     Shape after = before;
     for (int axis = 0; axis < before.rank; axis++) {
@@ -97,8 +99,12 @@ Item step_pad(Generator *gen) {
         before.dims[axis] = dim(gen, is_padded ? draw(gen, 0, 2) : 0);
         after.dims[axis] = dim(gen, is_padded || item_size(x, axis) == 0 ? draw(gen, 0, 3) : 0);
     }
-    Item fill = pick_typed(gen, &(Type){.dtype = x.value->type.dtype}, false);
     return either(x, fill, build_pad(x.value, fill.value, &before, &after));
+}
+
+Item step_pad(Generator *gen) {
+    Item x = pick_ranked(gen, 1, MAX_ITEM_RANK);
+    return random_pad(gen, x, pick_typed(gen, &(Type){.dtype = x.value->type.dtype}, false));
 }
 
 Item step_concat(Generator *gen) {
@@ -143,4 +149,106 @@ Item step_gather(Generator *gen) {
          left /= shape.dims[shape.rank - 1]->constant)
         shape_push(&shape, dim(gen, random_size(gen, left)));
     return moved(x, build_gather(x.value, random_indices(gen, size, &shape), axis));
+}
+
+Item step_update(Generator *gen) {
+    Item x = pick_ranked(gen, 1, MAX_ITEM_RANK);
+    const Node *region = random_slice(gen, x).value->node;
+    if (region == x.value->node)
+        return x;
+    Item values = pick_typed(gen, &region->results->type, false);
+    Value *updated =
+        build_node(gen->graph, OP_UPDATE, (Value *[]){x.value, values.value}, 2, &region->attrs);
+    if (one_in(gen, 6))
+        updated = build_node(gen->graph, OP_SLICE, &updated, 1, &region->attrs);
+    return either(x, values, updated);
+}
+
+/* [count, depth]: a column of indices for each axis. They may repeat. */
+static Value *scattered_places(Generator *gen, Item x, int depth) {
+    const Shape column = {2, {dim(gen, draw(gen, 1, 4)), dim(gen, 1)}};
+    Value *columns[MAX_ITEM_RANK];
+    for (int axis = 0; axis < depth; axis++)
+        columns[axis] = build_cast(random_indices(gen, item_size(x, axis), &column), DTYPE_I64);
+    return build_concat(columns, depth, 1);
+}
+
+/* The indices of a strided region of the first `depth` axes, as exporters compute them. */
+static Value *regular_places(Generator *gen, Item x, int depth) {
+    Shape grid = x.value->type.shape;
+    grid.rank = depth;
+    shape_push(&grid, dim(gen, 1));
+    Value *columns[MAX_ITEM_RANK];
+    for (int axis = 0; axis < depth; axis++) {
+        Shape line = {0};
+        while (line.rank <= depth)
+            shape_push(&line, line.rank == axis ? grid.dims[axis] : dim(gen, 1));
+        Value *all = build_reshape(build_iota(gen->graph, grid.dims[axis]), &line);
+        columns[axis] = build_broadcast(all, &grid);
+    }
+    Value *places = build_concat(columns, depth, depth);
+    int axis = draw(gen, 0, depth - 1);
+    int64_t start = draw(gen, 0, item_size(x, axis) - 1);
+    const Expr *size = dim(gen, draw(gen, 1, item_size(x, axis) - start));
+    return build_slice_axis(places, axis, dim(gen, start), size);
+}
+
+Item step_scatter(Generator *gen) {
+    static const Reduction kinds[] = {REDUCE_SUM, REDUCE_MIN, REDUCE_MAX};
+    Item x = pick_ranked(gen, 1, MAX_ITEM_RANK - 1);
+    if (value_max_elements(x.value) == 0)
+        return x;
+    Attrs attrs = {0};
+    if (one_in(gen, 3)) {
+        x = tame_float(gen, x);
+        attrs.scatter.combines = true;
+        attrs.scatter.kind = ONE_OF(gen, kinds);
+    }
+    int depth = draw(gen, 1, value_rank(x.value));
+    Value *places =
+        one_in(gen, 2) ? regular_places(gen, x, depth) : scattered_places(gen, x, depth);
+    Type type = {x.value->type.dtype, places->type.shape};
+    type.shape.rank--;
+    for (int axis = depth; axis < value_rank(x.value); axis++)
+        shape_push(&type.shape, value_dim(x.value, axis));
+    Item values = attrs.scatter.combines ? new_input(gen, type.dtype, &type.shape)
+                                         : pick_typed(gen, &type, false);
+    Value *operands[] = {x.value, places, values.value};
+    Item result = either(x, values, build_node(gen->graph, OP_SCATTER, operands, 3, &attrs));
+    result.bound += attrs.scatter.combines ? 8 : 0;
+    return attrs.scatter.combines ? rounded(result, 8) : result;
+}
+
+Item step_movement_chain(Generator *gen) {
+    Item x = pick_ranked(gen, 1, MAX_ITEM_RANK);
+    Item fill = pick_typed(gen, &(Type){.dtype = x.value->type.dtype}, false);
+    int axis = draw(gen, 0, value_rank(x.value) - 1);
+    for (int links = draw(gen, 2, 4); links > 0; links--) {
+        int kind = room(x) < 2 ? 0 : draw(gen, 0, 3);
+        if (kind < 2) {
+            x = random_slice(gen, x);
+        } else if (kind == 2) {
+            x = random_pad(gen, x, fill);
+        } else {
+            Type type = x.value->type;
+            type.shape.dims[axis] = dim(gen, draw(gen, 0, item_size(x, axis)));
+            Item piece = pick_typed(gen, &type, false);
+            x = either(x, piece, build_concat((Value *[]){piece.value, x.value}, 2, axis));
+        }
+    }
+    return x;
+}
+
+Item step_split_and_join(Generator *gen) {
+    Item x = pick_ranked(gen, 1, MAX_ITEM_RANK);
+    int axis = draw(gen, 0, value_rank(x.value) - 1);
+    int64_t size = item_size(x, axis);
+    int turn = draw(gen, 0, 2);
+    Value *pieces[3];
+    for (int i = 0; i < 3; i++) {
+        int64_t start = size * i / 3;
+        pieces[(i + turn) % 3] =
+            build_slice_axis(x.value, axis, dim(gen, start), dim(gen, size * (i + 1) / 3 - start));
+    }
+    return moved(x, build_concat(pieces, 3, axis));
 }

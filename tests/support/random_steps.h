@@ -32,8 +32,12 @@ typedef Item Step(Generator *gen);
 
 Step step_arithmetic, step_activation, step_smooth, step_jump, step_integer, step_logic, step_cast,
     step_reduce;
-Step step_reshape, step_transpose, step_slice, step_broadcast, step_pad, step_concat, step_gather;
+Step step_reshape, step_transpose, step_slice, step_broadcast, step_pad, step_concat, step_gather,
+    step_update, step_scatter;
 Step step_matmul, step_conv, step_pool, step_softmax, step_normalize;
+Step step_attention, step_spelt_activation, step_spelt_softmax, step_spelt_norm, step_group_norm,
+    step_sibling_layers, step_scaled_layer;
+Step step_movement_chain, step_split_and_join, step_identity, step_sizes, step_transposed_product;
 
 static inline int draw(Generator *gen, int64_t low, int64_t high) {
     return (int)random_int(&gen->random, low, high);
@@ -80,6 +84,14 @@ Item pick_partner(Generator *gen, Item x, DType dtype, bool exact);
 Item tame_float(Generator *gen, Item x);
 /* An add, subtract, multiply, minimum or maximum. */
 Item combine(Function function, Item a, Item b);
+/* `value` holds sums of `depth` products of a's elements with b's. */
+Item dot_product(Item a, Item b, int64_t depth, Value *value);
+/* Weights this much smaller keep a sum of `depth` products near 1. */
+int weight_shift(int64_t depth);
+/* Up to three maps with a constant for each position along the axis. */
+Item batch_norm(Generator *gen, Item x, int axis);
+Item random_slice(Generator *gen, Item x);
+Item random_pad(Generator *gen, Item x, Item fill);
 /* Adds the noise of a rounding, unless the value stays exact. */
 Item rounded(Item x, double noise);
 /* One of the usual activation functions. */
