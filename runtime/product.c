@@ -95,7 +95,7 @@ TSR_API void tsr_product_block(const tsr_product *product, const tsr_task *task,
         block.column_end = tsr_min(block.column_begin + panels->width, box->end[TSR_COLUMNS]);
         tsr_index vectors = tsr_ceil_div(block.column_end - block.column_begin, TSR_LANES);
         block.stride = vectors * TSR_LANES;
-        if (vectors != tiling.vectors)
+        if (tiling.count == 0 || vectors != tiling.vectors)
             tiling = tsr_tiling_of(rows, vectors);
         tsr_product_panel(product, task, &tiling, panels->data + panel * panels->panel_step,
                           &block);

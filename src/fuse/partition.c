@@ -158,7 +158,8 @@ static void decide(Partition *partition, Site *sites, const Value *value) {
     }
     if (fate->is_stored)
         sites[value->id] = new_kernel(partition, value);
-    fate->is_in_user = (fate->epilogue || is_assembly(op)) && value->use_count == 1 &&
+    fate->is_in_user = (fate->epilogue || is_assembly(op)) && value->uses &&
+                       value->use_count == 1 &&
                        is_whole_piece(value->uses->user, value->uses->operand);
 }
 

@@ -43,7 +43,7 @@ Value *build_size(Graph *graph, const Expr *size) {
 }
 
 Value *build_sizes(Graph *graph, const Shape *sizes) {
-    if (shape_is_static(sizes)) {
+    if (sizes->rank < 1 || shape_is_static(sizes)) {
         Ints numbers = shape_bounds(sizes);
         const void *data = context_copy(graph->ctx, numbers.at, sizeof numbers.at);
         return build_constant(graph, &(Tensor){DTYPE_I64, {1, {sizes->rank}}, data});

@@ -90,7 +90,7 @@ static void open_initializer(Opener *opener, const char *name) {
     } else if (status != TSM_OK) {
         fail_again(opener->ctx, status);
     }
-    name_value(opener, binding->value, name);
+    name_value(opener, importer_look_up(&opener->importer, &opener->scope, NULL, name), name);
 }
 
 static Value *open_name(Opener *opener, const char *user, const char *name) {
