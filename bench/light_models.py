@@ -82,8 +82,12 @@ def with_sliced_groups(model: onnx.ModelProto) -> onnx.ModelProto:
         for group, result in enumerate(results):
             parts = [f"{result}/{name}" for name in node.input]
             for whole, part, (axis, size) in zip(node.input, parts, cuts, strict=True):
-                bounds = {"starts": [group * size], "ends": [(group + 1) * size]}
-                nodes.append(helper.make_node("Slice", [whole], [part], axes=[axis], **bounds))
+                starts, ends = [group * size], [(group + 1) * size]
+                nodes.append(
+                    helper.make_node(
+                        "Slice", [whole], [part], axes=[axis], starts=starts, ends=ends
+                    )
+                )
             nodes.append(helper.make_node("Conv", parts, [result], **attributes))
         nodes.append(helper.make_node("Concat", results, node.output, axis=1))
     graph.ClearField("node")
@@ -119,7 +123,8 @@ def compiled_error(path: Path) -> tuple[float, float]:
 def constant_slices_in_ir(command: str, path: Path) -> int:
     """How many slices in the optimised graph do not depend on an input."""
     text = subprocess.check_output([command, "inspect", path, "--ir", "optimized"], text=True)
-    variable, count = set(), 0
+    variable: set[str] = set()
+    count = 0
     for label, op, operands in re.findall(r"^(\w+) = (\w+)(?:\((.*?)\))?", text, re.MULTILINE):
         if op == "input" or variable & set(operands.split(", ")):
             variable.add(label)
