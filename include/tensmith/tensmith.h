@@ -83,8 +83,8 @@ TSM_API tsm_status tsm_options_set_target(tsm_options *options, const char *targ
  * model file's name, or is "model". */
 TSM_API tsm_status tsm_options_set_name(tsm_options *options, const char *name);
 
-/* The most that folding and packing may grow the constants, in bytes. By default the target decides,
- * and tsm_optimize allows no growth. */
+/* The most that folding and packing may grow the constants, in bytes. By default the target
+ * decides, and tsm_optimize allows no growth. */
 TSM_API tsm_status tsm_options_set_fold_limit(tsm_options *options, int64_t bytes);
 
 /* A value that could be computed now and stored, instead of computed in every run. Later versions
@@ -93,7 +93,8 @@ typedef struct tsm_fold {
     const char *node; /* the name of the model's node */
     const char *op;   /* the last step of the computation, such as "transpose" */
     int64_t bytes;
-    int64_t growth; /* its share of what the constants would grow by; negative if they would shrink */
+    int64_t
+        growth; /* its share of what the constants would grow by; negative if they would shrink */
     const char *objection; /* why the policy would decline it, or NULL */
 } tsm_fold;
 
@@ -102,7 +103,8 @@ typedef bool (*tsm_fold_callback)(void *user, const tsm_fold *fold);
 
 /* Gives `callback` the last word on every fold of more than 96 bytes. It runs on the thread that
  * compiles. NULL leaves it to the policy. */
-TSM_API tsm_status tsm_options_set_fold_callback(tsm_options *options, tsm_fold_callback callback, void *user);
+TSM_API tsm_status tsm_options_set_fold_callback(tsm_options *options, tsm_fold_callback callback,
+                                                 void *user);
 
 /* For bisecting a fault: switches off one more rewrite rule, or stops after so many rewrites. */
 TSM_API tsm_status tsm_options_disable_rule(tsm_options *options, const char *rule);
