@@ -31,13 +31,14 @@ PICTURE := examples/digits/seven.png
 C_FILES = $(shell find src include runtime cli python tests bench examples -name '*.[ch]')
 PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS)
+PYTEST := $(VENV)/bin/pytest -ra --numprocesses $(JOBS) --dist worksteal
 
 # $(call cmake-build,FOLDER,OPTIONS)
 cmake-build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1)
 
 .PHONY: all demo demo-bundle package test test-packages test-build bench lint lint-python lint-c \
 	warnings sanitize clean
-# apt and pip take one caller at a time. CMake and CTest run their own jobs in parallel.
+# apt and pip take one caller at a time. CMake, CTest and pytest run their own jobs in parallel.
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -76,7 +77,7 @@ test-build: test-packages
 
 test: test-build package
 	$(CTEST) --test-dir $(BUILD)
-	TENSMITH_COMMAND=$(COMMAND) $(VENV)/bin/pytest -ra tests
+	TENSMITH_COMMAND=$(COMMAND) $(PYTEST) tests
 
 bench: all package $(VENV)/.bench-installed
 	$(VENV)/bin/python bench/run.py $(BENCH_FLAGS)
@@ -112,7 +113,7 @@ sanitize: export UBSAN_OPTIONS ?= abort_on_error=1:print_stacktrace=1
 sanitize: test-packages package
 	$(call cmake-build,$(BUILD)/sanitize,-DTENSMITH_SANITIZE=$(SANITIZERS) -DTENSMITH_TESTS=ON)
 	$(CTEST) --test-dir $(BUILD)/sanitize
-	TENSMITH_COMMAND=$(abspath $(BUILD))/sanitize/tensmith $(VENV)/bin/pytest -ra tests/cli
+	TENSMITH_COMMAND=$(abspath $(BUILD))/sanitize/tensmith $(PYTEST) tests/cli
 
 clean:
 	rm -rf $(BUILD)
