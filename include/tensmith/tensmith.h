@@ -93,8 +93,7 @@ typedef struct tsm_fold {
     const char *node; /* the name of the model's node */
     const char *op;   /* the last step of the computation, such as "transpose" */
     int64_t bytes;
-    int64_t
-        growth; /* its share of what the constants would grow by; negative if they would shrink */
+    int64_t growth;        /* its share of the constants' growth; negative if they would shrink */
     const char *objection; /* why the policy would decline it, or NULL */
 } tsm_fold;
 
