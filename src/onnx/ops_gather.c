@@ -73,14 +73,60 @@ static Value *lower_gather_nd(Call *call) {
     return gather_flat(call, x, (int)(batch_rank + depth), flat);
 }
 
+static Value *scatter_sum(Value *x, Value *indices, Value *updates) {
+    return build_node(x->node->graph, OP_SCATTER, (Value *[]){x, indices, updates}, 3,
+                      &(Attrs){.scatter = {true, REDUCE_SUM}});
+}
+
+static Value *ones_like(const Value *x) {
+    return build_broadcast(number_like(x, 1), &x->type.shape);
+}
+
+/* For a positive divisor. Subtracting the remainder first could overflow. */
+static Value *divide_down(Value *x, Value *divisor) {
+    Value *was_rounded_up = is_below(build_binary(FN_FMOD, x, divisor), 0);
+    return subtract(divide(x, divisor), build_cast(was_rounded_up, x->type.dtype));
+}
+
+/* Rounds down. The high and low 32 bits are summed apart, so that no sum overflows. */
+static Value *integer_mean(Value *x, Value *indices, Value *updates, Value *counts) {
+    Value *base = number_like(x, 0x1p32);
+    Value *high = scatter_sum(divide_down(x, base), indices, divide_down(updates, base));
+    Value *low =
+        scatter_sum(build_binary(FN_MOD, x, base), indices, build_binary(FN_MOD, updates, base));
+    Value *rest = add(multiply(build_binary(FN_MOD, high, counts), base), low);
+    return add(multiply(divide_down(high, counts), base), divide(rest, counts));
+}
+
+static Value *scatter_mean(Call *call, Value *x, Value *indices, Value *updates) {
+    DType dtype = x->type.dtype;
+    call_require(call, dtype != DTYPE_BOOL && dtype == updates->type.dtype,
+                 "a mean needs data and updates of one numeric type");
+    call->is_spelt_out = true;
+    DType wide = dtype_is(dtype, CLASS_FLOAT) ? DTYPE_F64 : dtype == DTYPE_U64 ? dtype : DTYPE_I64;
+    x = build_cast(x, wide);
+    updates = build_cast(updates, wide);
+    Value *counts = scatter_sum(ones_like(x), indices, ones_like(updates));
+    return build_cast(wide == DTYPE_F64 ? divide(scatter_sum(x, indices, updates), counts)
+                                        : integer_mean(x, indices, updates, counts),
+                      dtype);
+}
+
 static Value *lower_scatter_nd(Call *call) {
-    static const char *const names[] = {"none", "add", "mul", "min", "max", NULL};
-    static const Reduction kinds[] = {REDUCE_SUM, REDUCE_SUM, REDUCE_PRODUCT, REDUCE_MIN,
-                                      REDUCE_MAX};
+    const char *const names[] = {
+        "none", "add", "mul", "min", "max", call->opset >= 29 ? "mean" : NULL, NULL};
+    static const Reduction kinds[] = {REDUCE_SUM, REDUCE_SUM, REDUCE_PRODUCT,
+                                      REDUCE_MIN, REDUCE_MAX, REDUCE_MEAN};
     int choice = call->opset >= 16 ? call_choice(call, "reduction", names) : 0;
     Value *operands[3];
     for (int i = 0; i < 3; i++)
         operands[i] = call_input(call, i);
+    if (call->opset >= 29 && operands[1]->type.dtype == DTYPE_I32) {
+        operands[1] = build_cast(operands[1], DTYPE_I64);
+        call->is_spelt_out = true;
+    }
+    if (kinds[choice] == REDUCE_MEAN)
+        return scatter_mean(call, operands[0], operands[1], operands[2]);
     Attrs attrs = {.scatter = {choice > 0, kinds[choice]}};
     /* On truth values, adding is `or` and multiplying is `and`. */
     if (operands[0]->type.dtype == DTYPE_BOOL && (choice == 1 || choice == 2)) {

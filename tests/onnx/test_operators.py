@@ -194,6 +194,26 @@ def test_an_index_may_not_spill_into_the_next_row(op, inside, outside):
         tensmith.compile(one.model).run({"in0": data, "in1": np.array(outside)})
 
 
+def test_a_scattered_mean_is_exact_at_the_extremes():
+    places = [0, 1, 0, 0, 2, 1, 2]
+    indices = np.int32(places)[:, None]
+    cases = []
+    for dtype in (np.int8, np.uint8, np.int32, np.int64, np.uint64, np.float16, np.float32):
+        is_float = np.issubdtype(dtype, np.floating)
+        limits = np.finfo(dtype) if is_float else np.iinfo(dtype)
+        low, high = int(limits.min), int(limits.max)
+        data, updates = [high, low, low, low], [high, low, high - 1, high, high, low + 1, 0]
+        groups = [[first] for first in data]
+        for place, update in zip(places, updates, strict=True):
+            groups[place].append(update)
+        means = [sum(each) / len(each) if is_float else sum(each) // len(each) for each in groups]
+        operands = np.array(data, dtype), indices, np.array(updates, dtype)
+        for given in (operands, map(Const, operands)):
+            one = case("ScatterND", *given, opset=29, reduction="mean")
+            cases.append(one.gives(np.array(means, dtype)))
+    check(cases)
+
+
 IMAGE = noise(1, 2, 4, 4)
 BAD_NODES = [
     (case("Relu", X, slope=1.0), "attribute 'slope'"),
