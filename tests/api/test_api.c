@@ -355,14 +355,14 @@ static bool decline(void *user, const tsm_fold *fold) {
     assert_null(fold->objection);
     assert_int_equal(fold->bytes, WIDTH * WIDTH * sizeof(float));
     assert_int_equal(fold->growth, 0);
-    ++*(int *)user;
+    text_printf(user, "%s ", fold->op);
     return false;
 }
 
 static void a_callback_decides_whether_weights_are_packed(Context *ctx) {
     tsm_source source = model_source(ctx, FN_ABS);
     tsm_options *options = options_with_threads(ctx, 1);
-    int asked = 0;
+    Text asked = {.ctx = ctx};
     for (int declines = 1; declines >= 0; declines--) {
         char *report;
         assert_ok(tsm_options_set_fold_callback(options, declines ? decline : NULL, &asked));
@@ -371,7 +371,8 @@ static void a_callback_decides_whether_weights_are_packed(Context *ctx) {
         assert_non_null(strstr(report, declines ? "\"folds\": 0" : "\"folds\": 1"));
         tsm_free(report);
     }
-    assert_int_equal(asked, 1);
+    /* The packing, and after that refusal its operand. */
+    assert_string_equal(text_string(&asked), "transpose reshape ");
     assert_refused(tsm_options_set_fold_limit(options, -1), TSM_INVALID, "fold limit");
 }
 
