@@ -66,10 +66,8 @@ FoldLog pipeline_fold(Graph *graph, const CompileOptions *options, int64_t defau
     return log;
 }
 
-static void optimize(Compilation *compilation, bool is_lowered) {
-    RewriteOptions options = compilation->options->rewrites;
-    options.is_lowered = is_lowered;
-    optimize_graph(compilation->graph, &options, &compilation->rewrites);
+static void optimize(Compilation *compilation) {
+    optimize_graph(compilation->graph, &compilation->options->rewrites, &compilation->rewrites);
     settle(compilation->graph);
 }
 
@@ -96,7 +94,7 @@ void pipeline_run(Compilation *compilation, Stage last) {
         return;
 
     int64_t model_bytes = graph_constant_bytes(graph);
-    optimize(compilation, false);
+    optimize(compilation);
     if (last == STAGE_OPTIMIZED) {
         fold(compilation, target, model_bytes); /* otherwise it waits, to count the packing too */
         return;
@@ -104,7 +102,7 @@ void pipeline_run(Compilation *compilation, Stage last) {
 
     OperationCounts operations = stats_count_operations(graph);
     lower(graph, target);
-    optimize(compilation, true);
+    optimize(compilation);
     fold(compilation, target, model_bytes);
     if (compilation->folds.declined.count > 0)
         lower(graph, target); /* what was not folded */

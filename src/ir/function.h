@@ -60,6 +60,11 @@ typedef struct FunctionInfo {
 
 const FunctionInfo *function_info(Function function);
 
+static inline bool function_commutes(Function function) {
+    return function == FN_ADD || function == FN_MUL || function == FN_MIN || function == FN_MAX ||
+           function == FN_EQUAL || function == FN_AND || function == FN_OR || function == FN_XOR;
+}
+
 /* Over no elements: 0, 1, the highest, the lowest, and 0 / 0. An integer mean truncates. */
 typedef enum Reduction {
     REDUCE_SUM,

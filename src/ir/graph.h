@@ -49,6 +49,7 @@ struct Graph {
     NodeList inputs, outputs;
     int node_count, value_count;
     const char *origin; /* given to each new node */
+    bool is_lowered;    /* no rewrite may build a node that would need lowering */
     bool is_folded;     /* what is still computed from constants is left for run time */
 };
 

@@ -134,10 +134,18 @@ static Value *conv_by_taps(const Node *node) {
 }
 
 static Value *legalize_rows(Node *node, int64_t axis) {
-    DType dtype = node->results[0].type.dtype;
-    if (dtype == DTYPE_F64 || axis != value_rank(node->inputs[0]) - 1)
+    Value *x = node->inputs[0];
+    DType dtype = x->type.dtype;
+    bool is_last = axis == value_rank(x) - 1;
+    if (dtype == DTYPE_F64 || (!is_last && node->op == OP_SOFTMAX))
         return op_info(node->op)->decompose(node->graph, node, node->inputs);
-    return dtype == DTYPE_F32 ? NULL : computed_in(node, DTYPE_F32);
+    if (dtype == DTYPE_F32 && is_last)
+        return NULL;
+    const Shape row = {
+        1, {shape_product(node->graph->exprs, &x->type.shape, (int)axis, value_rank(x))}};
+    Value *rows = build_regroup(build_cast(x, DTYPE_F32), (int)axis, value_rank(x), &row);
+    Value *result = build_node(node->graph, node->op, &rows, 1, &node->attrs);
+    return build_cast(build_reshape(result, &x->type.shape), dtype);
 }
 
 static Value *legalize_reduce(const Node *node) {

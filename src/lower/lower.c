@@ -25,4 +25,5 @@ void lower_graph(Graph *graph, const Target *target) {
     run_pass(graph, target, pack_matmul);
     run_pass(graph, target, split_reduction);
     run_pass(graph, target, pad_as_concat);
+    graph->is_lowered = true;
 }

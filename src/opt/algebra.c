@@ -3,8 +3,10 @@
 
 #include "opt/rules.h"
 
-static bool is_float(const Value *value) {
-    return dtype_is(value->type.dtype, CLASS_FLOAT);
+static bool is_splat_equal_to(Value *operand, Scalar expected) {
+    Scalar element;
+    return is_splat(operand, &element) &&
+           (is_float(operand) ? element.f == expected.f : element.i == expected.i);
 }
 
 /* Adding +0 is not neutral, since -0 + 0 is +0. */
@@ -12,24 +14,114 @@ static bool is_neutral(Function function, Value *operand) {
     double number;
     if (!is_splat_number(operand, &number))
         return false;
-    if (function == FN_MUL || function == FN_DIV || function == FN_POW)
-        return number == 1;
-    if (function != FN_ADD && function != FN_SUB)
-        return false;
-    return number == 0 && (!is_float(operand) || (signbit(number) != 0) == (function == FN_ADD));
+    switch (function) {
+    case FN_MUL:
+    case FN_DIV:
+    case FN_POW: return number == 1;
+    case FN_ADD:
+    case FN_SUB:
+        return number == 0 &&
+               (!is_float(operand) || (signbit(number) != 0) == (function == FN_ADD));
+    case FN_AND:
+    case FN_MIN: return is_splat_equal_to(operand, scalar_highest(operand->type.dtype));
+    case FN_MAX: return is_splat_equal_to(operand, scalar_lowest(operand->type.dtype));
+    case FN_OR:
+    case FN_XOR: return number == 0;
+    default: return false;
+    }
 }
 
 Value *drop_neutral_operand(Node *node) {
     Function function = node->attrs.map.function;
     if (node->input_count == 2 && is_neutral(function, node->inputs[1]))
         return node->inputs[0];
-    if ((function == FN_ADD || function == FN_MUL) && is_neutral(function, node->inputs[0]))
+    if (function_commutes(function) && is_neutral(function, node->inputs[0]))
         return node->inputs[1];
     return NULL;
 }
 
-Value *drop_idle_cast(Node *node) {
-    return node->attrs.map.to == node->inputs[0]->type.dtype ? node->inputs[0] : NULL;
+/* Not for floats, where 0 times infinity is NaN. */
+Value *absorbing_operand(Node *node) {
+    Function function = node->attrs.map.function;
+    for (int i = 0; i < node->input_count && !is_float(node->results); i++) {
+        Value *operand = node->inputs[i];
+        if (((function == FN_MUL || function == FN_AND) && is_splat_of(operand, 0)) ||
+            (function == FN_OR && is_splat_equal_to(operand, scalar_highest(operand->type.dtype))))
+            return operand;
+    }
+    return NULL;
+}
+
+Value *equal_operands(Node *node) {
+    Function function = node->attrs.map.function;
+    Value *x = node->inputs[0];
+    if (node->input_count != 2 || node->inputs[1] != x)
+        return NULL;
+    if (function == FN_MIN || function == FN_MAX || function == FN_AND || function == FN_OR)
+        return x;
+    bool is_true = function == FN_EQUAL || function == FN_LESS_EQUAL;
+    if (is_float(x) ||
+        !(is_true || function == FN_LESS || function == FN_SUB || function == FN_XOR))
+        return NULL;
+    const Type *type = &node->results->type;
+    return build_broadcast(build_number(node->graph, type->dtype, is_true), &type->shape);
+}
+
+static bool rounds(Function function) {
+    return function == FN_FLOOR || function == FN_CEIL || function == FN_ROUND;
+}
+
+Value *repeated_function(Node *node) {
+    Value *x = node->inputs[0];
+    if (x->node->op != OP_MAP)
+        return NULL;
+    Function outer = node->attrs.map.function;
+    Function inner = x->node->attrs.map.function;
+    if (outer == inner && (outer == FN_NEG || outer == FN_NOT))
+        return x->node->inputs[0];
+    if ((outer == inner && (outer == FN_ABS || outer == FN_SIGN)) ||
+        (rounds(outer) && rounds(inner)))
+        return x;
+    if (outer == FN_ABS && inner == FN_NEG && !dtype_is(x->type.dtype, CLASS_UNSIGNED))
+        return build_unary(FN_ABS, x->node->inputs[0]);
+    return NULL;
+}
+
+/* As of a Relu before a Clip. */
+Value *merge_bounds(Node *node) {
+    Function function = node->attrs.map.function;
+    const Value *inner = node->inputs[0];
+    Scalar bound;
+    if ((function != FN_MIN && function != FN_MAX) || !value_is_map(inner, function) ||
+        !is_splat(node->inputs[1], &bound) || !is_splat(inner->node->inputs[1], &bound))
+        return NULL;
+    return build_binary(function, inner->node->inputs[0],
+                        build_binary(function, behind_broadcast(inner->node->inputs[1]),
+                                     behind_broadcast(node->inputs[1])));
+}
+
+Value *absorb_negation(Node *node) {
+    Function function = node->attrs.map.function;
+    int sides = function == FN_ADD ? 2 : function == FN_SUB ? 1 : 0;
+    for (int i = 0; i < sides; i++)
+        if (value_is_map(node->inputs[1 - i], FN_NEG))
+            return build_binary(function == FN_ADD ? FN_SUB : FN_ADD, node->inputs[i],
+                                node->inputs[1 - i]->node->inputs[0]);
+    return NULL;
+}
+
+Value *simplify_select(Node *node) {
+    Value *const *inputs = node->inputs;
+    Scalar condition;
+    if (node->attrs.map.function != FN_SELECT)
+        return NULL;
+    if (is_splat(inputs[0], &condition))
+        return inputs[condition.i ? 1 : 2];
+    if (inputs[1] == inputs[2])
+        return inputs[1];
+    if (value_is_map(inputs[0], FN_NOT))
+        return build_select(inputs[0]->node->inputs[0], inputs[2], inputs[1]);
+    return NULL;
 }
 
 /* A cube rounds twice, which 16-bit floats cannot afford. The square root differs from C's pow at

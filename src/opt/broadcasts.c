@@ -45,6 +45,23 @@ Value *reshape_before_broadcast(Node *node) {
     return build_broadcast(build_reshape(x, &narrow), &node->attrs.shape);
 }
 
+Value *slice_before_broadcast(Node *node) {
+    Value *x = operand_of(node->inputs[0], OP_BROADCAST);
+    if (!x || value_max_elements(node->results) == 0)
+        return NULL;
+    Attrs narrow = node->attrs;
+    for (int axis = 0; axis < value_rank(x); axis++) {
+        if (!expr_is(value_dim(x, axis), 1))
+            continue;
+        narrow.slice.starts.dims[axis] = expr_const(node->graph->exprs, 0);
+        narrow.slice.steps.at[axis] = 1;
+        narrow.slice.sizes.dims[axis] = value_dim(x, axis);
+    }
+    return build_broadcast(
+        build_slice(x, &narrow.slice.starts, &narrow.slice.steps, &narrow.slice.sizes),
+        &node->results->type.shape);
+}
+
 Value *map_before_broadcast(Node *node) {
     Shape common = {0};
     for (int i = 0; i < node->input_count; i++) {

@@ -4,9 +4,9 @@
 
 #include "base/hash.h"
 
-/* Larger constants are told apart by their address, so that weights are not read. */
+/* Constants are told apart by their ends where that is enough, so that weights are not read. */
 enum {
-    MAX_COMPARED_BYTES = 16 * 1024
+    SAMPLED_BYTES = 256
 };
 
 typedef struct KeyWriter {
@@ -38,11 +38,17 @@ static void put_window(const KeyWriter *writer, const Window *window) {
     put_exprs(writer, window->after, window->rank);
 }
 
+static size_t data_bytes(const Node *constant) {
+    return (size_t)type_max_bytes(&constant->attrs.constant.type);
+}
+
 static int64_t data_fingerprint(const Node *constant) {
-    const void *data = constant->attrs.constant.data;
-    int64_t bytes = type_max_bytes(&constant->attrs.constant.type);
-    return bytes > MAX_COMPARED_BYTES ? (int64_t)(intptr_t)data
-                                      : (int64_t)hash_bytes(0, data, (size_t)bytes);
+    const char *data = constant->attrs.constant.data;
+    size_t bytes = data_bytes(constant);
+    if (bytes <= SAMPLED_BYTES)
+        return (int64_t)hash_bytes(0, data, bytes);
+    return (int64_t)hash_bytes(hash_bytes(0, data, SAMPLED_BYTES), data + bytes - SAMPLED_BYTES,
+                               SAMPLED_BYTES);
 }
 
 static void put_field(const KeyWriter *writer, const Node *node, const Field *field) {
@@ -71,15 +77,38 @@ static void put_field(const KeyWriter *writer, const Node *node, const Field *fi
     put(writer, bits);
 }
 
-/* A remembered node may have died or changed operands since, and a fingerprint is no proof. */
+/* Operands that commute are taken in the order of their ids. */
+static const Value *ordered_input(const Node *node, int position) {
+    bool is_swapped = node->op == OP_MAP && function_commutes(node->attrs.map.function) &&
+                      node->inputs[0]->id > node->inputs[1]->id;
+    return node->inputs[is_swapped ? 1 - position : position];
+}
+
+/* A remembered node may have changed operands since, and a fingerprint is no proof. */
 static bool still_matches(const Node *seen, const Node *node) {
-    if (seen->is_removed)
-        return false;
-    if (node->op != OP_CONSTANT)
-        return memcmp(seen->inputs, node->inputs, (size_t)node->input_count * sizeof(Value *)) == 0;
-    return seen->attrs.constant.data == node->attrs.constant.data ||
-           memcmp(seen->attrs.constant.data, node->attrs.constant.data,
-                  (size_t)type_max_bytes(&node->attrs.constant.type)) == 0;
+    for (int i = 0; i < node->input_count; i++)
+        if (ordered_input(seen, i) != ordered_input(node, i))
+            return false;
+    return node->op != OP_CONSTANT || seen->attrs.constant.data == node->attrs.constant.data ||
+           memcmp(seen->attrs.constant.data, node->attrs.constant.data, data_bytes(node)) == 0;
+}
+
+static Node *look_up(const KeyWriter *writer, Node *node, bool is_sampled) {
+    Duplicates *duplicates = writer->duplicates;
+    size_t key_size = (size_t)duplicates->key.count * sizeof *duplicates->key.at;
+    Node *seen = map_get(&duplicates->seen, duplicates->key.at, key_size);
+    if (seen == node)
+        return NULL;
+    if (seen && !seen->is_removed) {
+        if (still_matches(seen, node))
+            return seen;
+        if (is_sampled) {
+            put(writer, (int64_t)hash_bytes(0, node->attrs.constant.data, data_bytes(node)));
+            return look_up(writer, node, false);
+        }
+    }
+    map_put(writer->ctx, &duplicates->seen, duplicates->key.at, key_size, node);
+    return NULL;
 }
 
 Node *find_duplicate(Duplicates *duplicates, Node *node) {
@@ -88,15 +117,8 @@ Node *find_duplicate(Duplicates *duplicates, Node *node) {
     put(&writer, node->op);
     put(&writer, node->input_count);
     for (int i = 0; i < node->input_count; i++)
-        put(&writer, node->inputs[i]->id);
+        put(&writer, ordered_input(node, i)->id);
     for (const Field *field = op_info(node->op)->fields; field->name; field++)
         put_field(&writer, node, field);
-    size_t key_size = (size_t)duplicates->key.count * sizeof *duplicates->key.at;
-    Node *seen = map_get(&duplicates->seen, duplicates->key.at, key_size);
-    if (seen == node)
-        return NULL;
-    if (seen && still_matches(seen, node))
-        return seen;
-    map_put(writer.ctx, &duplicates->seen, duplicates->key.at, key_size, node);
-    return NULL;
+    return look_up(&writer, node, node->op == OP_CONSTANT);
 }

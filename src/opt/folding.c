@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "interp/interp.h"
-#include "ir/build.h"
+#include "opt/duplicates.h"
 
 enum {
     LARGEST_KEPT_IN_MEMORY = 256 * 1024,
@@ -39,6 +39,7 @@ typedef struct Folder {
     const FoldPolicy *policy;
     State *states;
     FoldLog log;
+    Duplicates stored;
 } Folder;
 
 static State *state_of(const Folder *folder, const Value *value) {
@@ -259,7 +260,9 @@ static void store(Folder *folder, Value *value) {
     else
         attrs.constant.recipe = value;
     graph->origin = value->node->origin;
-    graph_replace(value, build_node(graph, OP_CONSTANT, NULL, 0, &attrs));
+    Node *stored = graph_add(graph, OP_CONSTANT, NULL, 0, &attrs);
+    Node *equal = attrs.constant.recipe ? NULL : find_duplicate(&folder->stored, stored);
+    graph_replace(value, (equal ? equal : stored)->results);
     folder->log.accepted++;
 }
 
@@ -320,6 +323,9 @@ FoldLog fold_graph(Graph *graph, const FoldPolicy *policy) {
     FamilyList families = find_families(&folder, &constants);
     for (int i = 0; i < families.count; i++)
         settle(&folder, families.at[i]);
+    for (int i = 0; i < constants.count; i++)
+        if (constants.at[i]->node->op == OP_CONSTANT && state_of(&folder, constants.at[i])->is_read)
+            find_duplicate(&folder.stored, constants.at[i]->node);
     for (int i = 0; i < constants.count; i++)
         if (is_fold(&folder, constants.at[i]))
             store(&folder, constants.at[i]);

@@ -1,8 +1,18 @@
 /* Movements that merge, cancel or turn into cheaper ones. */
 #include "opt/rules.h"
 
+/* Whether a node that keeps its operand's shape changes the elements all the same. */
+static bool acts_in_place(const Node *node) {
+    for (int axis = 0; node->op == OP_SLICE && axis < value_rank(node->results); axis++)
+        if (node->attrs.slice.steps.at[axis] != 1 && !expr_is(value_dim(node->results, axis), 1))
+            return true;
+    return false;
+}
+
 Value *drop_idle_movement(Node *node) {
-    return type_equal(&node->inputs[0]->type, &node->results->type) ? node->inputs[0] : NULL;
+    return type_equal(&node->inputs[0]->type, &node->results->type) && !acts_in_place(node)
+               ? node->inputs[0]
+               : NULL;
 }
 
 Value *merge_reshapes(Node *node) {
@@ -32,15 +42,15 @@ Value *transpose_to_reshape(Node *node) {
     return build_reshape(node->inputs[0], &node->results->type.shape);
 }
 
-/* An index that could be out of range stays a gather, which reports it. */
-Value *gather_to_slice(Node *node) {
-    int axis = (int)node->attrs.axis;
-    const Expr *size = value_dim(node->inputs[0], axis);
-    Scalar index;
-    if (node->inputs[1]->node->op != OP_CONSTANT || !is_splat(node->inputs[1], &index) ||
-        size->min <= 0 || index.i >= size->min || index.i < -size->min)
+Value *merge_pads(Node *node) {
+    const Node *inner = node->inputs[0]->node;
+    if (inner->op != OP_PAD || inner->inputs[1] != node->inputs[1])
         return NULL;
-    const Expr *start = index.i < 0 ? expr_addi(size, index.i) : expr_const(size->pool, index.i);
-    Value *slice = build_slice_axis(node->inputs[0], axis, start, expr_const(size->pool, 1));
-    return build_reshape(slice, &node->results->type.shape);
+    Shape before = node->attrs.pad.before;
+    Shape after = node->attrs.pad.after;
+    for (int axis = 0; axis < before.rank; axis++) {
+        before.dims[axis] = expr_add(before.dims[axis], inner->attrs.pad.before.dims[axis]);
+        after.dims[axis] = expr_add(after.dims[axis], inner->attrs.pad.after.dims[axis]);
+    }
+    return build_pad(inner->inputs[0], node->inputs[1], &before, &after);
 }

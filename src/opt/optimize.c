@@ -1,91 +1,48 @@
-/* The table of rules, and the worklist that applies them.
- *
- * It ends because each rewrite lowers one of these counts, and raises none listed before it. The
- * first four are of the work left for run time, along every path from an input to an output.
- *   1. Powers and gathers; then divisions; then the other ops that are no views.
- *   2. The elements that maps compute.
- *   3. Transposes, and then the ops that each has yet to sink past. One that sinks may put a new
- *      one before a broadcast, so those with fewer broadcasts after them come first.
- *   4. The views that follow a broadcast; then all views.
- *   5. The same counts for the ops on constants, but for broadcasts, which are never folded.
- *   6. The elements of constants; then the nodes.
- * A new rule must keep this true. */
+/* The worklist that applies the rules. */
 #include "opt/optimize.h"
 
 #include <string.h>
 
 #include "opt/duplicates.h"
-#include "opt/rules.h"
-
-/* Sinking a transpose would pull apart the patterns that other rules look for, so it waits. */
-typedef enum Phase {
-    PHASE_PATTERNS,
-    PHASE_LAYOUT
-} Phase;
-
-typedef struct Rule {
-    const char *name;
-    Rewrite *rewrite;
-    uint32_t ops; /* a bit for each op that it looks at */
-    Phase first_phase;
-} Rule;
-
-_Static_assert(OP_END <= 32, "a rule's ops are the bits of a uint32_t");
-#define ON(op) (1U << OP_##op)
-#define RULE(rewrite, ...)                                                                         \
-    { #rewrite, rewrite, __VA_ARGS__ }
-
-/* The first that applies wins. Broadcasts move out of the way before anything is folded. */
-static const Rule rules[] = {
-    RULE(drop_idle_movement, ON(RESHAPE) | ON(BROADCAST) | ON(PAD)),
-    RULE(merge_reshapes, ON(RESHAPE)),
-    RULE(merge_transposes, ON(TRANSPOSE)),
-    RULE(transpose_to_reshape, ON(TRANSPOSE)),
-    RULE(merge_broadcasts, ON(BROADCAST)),
-    RULE(view_of_splat, ON(RESHAPE) | ON(SLICE)),
-    RULE(transpose_before_broadcast, ON(TRANSPOSE)),
-    RULE(reshape_before_broadcast, ON(RESHAPE)),
-    RULE(map_before_broadcast, ON(MAP)),
-    RULE(fold_constant, ~(ON(CONSTANT) | ON(BROADCAST))),
-    RULE(constant_to_splat, ON(CONSTANT)),
-    RULE(gather_to_slice, ON(GATHER)),
-    RULE(drop_neutral_operand, ON(MAP)),
-    RULE(drop_idle_cast, ON(MAP)),
-    RULE(expand_power, ON(MAP)),
-    RULE(divide_by_power_of_two, ON(MAP)),
-    RULE(pad_into_conv, ON(CONV)),
-    RULE(shift_into_conv, ON(MAP)),
-    RULE(scale_into_conv, ON(MAP)),
-    RULE(scale_into_matmul, ON(MAP)),
-    RULE(recognize_layer_norm, ON(MAP)),
-    RULE(sink_transpose, ON(MAP) | ON(REDUCE) | ON(SLICE) | ON(PAD) | ON(CONCAT) | ON(RESHAPE),
-         PHASE_LAYOUT),
-    RULE(cancel_transposes_around_map, ON(TRANSPOSE), PHASE_LAYOUT),
-    {"merge_duplicates", NULL, ~0U},
-};
+#include "opt/table.h"
 
 typedef struct Optimizer {
     Graph *graph;
     const RewriteOptions *options;
     RewriteLog *log;
-    bool is_disabled[COUNT_OF(rules)];
-    Phase phase;
-    NodeList pending;     /* a stack, with operands above their users */
-    VEC(bool) is_pending; /* by node id */
+    VEC(const Rule *) rules[OP_END]; /* those in force for each op */
+    NodeList pending;                /* a stack, with operands above their users */
+    VEC(bool) is_pending;            /* by node id */
     Duplicates duplicates;
 } Optimizer;
 
-static void disable(Optimizer *optimizer, const char *name) {
-    Text names = {.ctx = optimizer->graph->ctx};
-    for (int i = 0; i < COUNT_OF(rules); i++) {
-        if (strcmp(rules[i].name, name) == 0) {
-            optimizer->is_disabled[i] = true;
+static void check_rule_name(Context *ctx, const char *name) {
+    Text names = {.ctx = ctx};
+    for (const Rule *rule = rewrite_rules; rule->name; rule++) {
+        if (strcmp(rule->name, name) == 0)
             return;
-        }
-        text_printf(&names, "%s%s", i ? ", " : "", rules[i].name);
+        text_printf(&names, "%s%s", rule == rewrite_rules ? "" : ", ", rule->name);
     }
-    fail(names.ctx, TSM_INVALID, "there is no rule '%s'; the rules are %s", name,
-         text_string(&names));
+    fail(ctx, TSM_INVALID, "there is no rule '%s'; the rules are %s", name, text_string(&names));
+}
+
+static bool is_enabled(const Rule *rule, const RewriteOptions *options) {
+    for (int i = 0; i < options->disabled.count; i++)
+        if (strcmp(rule->name, options->disabled.at[i]) == 0)
+            return false;
+    return !(rule->is_private && options->is_for_export);
+}
+
+static void enter_phase(Optimizer *optimizer, Phase phase) {
+    for (int op = 0; op < OP_END; op++)
+        optimizer->rules[op].count = 0;
+    for (const Rule *rule = rewrite_rules; rule->name; rule++) {
+        if (rule->first_phase > phase || !is_enabled(rule, optimizer->options))
+            continue;
+        for (int op = 0; op < OP_END; op++)
+            if (rule->ops >> op & 1 && !op_info((Op)op)->is_port && !op_info((Op)op)->is_foreign)
+                VEC_PUSH(optimizer->graph->ctx, optimizer->rules[op], rule);
+    }
 }
 
 static void record(RewriteLog *log, const Rule *rule, const Node *node) {
@@ -114,27 +71,28 @@ static void schedule_from(Optimizer *optimizer, int first) {
         schedule(optimizer, optimizer->graph->nodes.at[i]);
 }
 
+static Value *try_rule(Optimizer *optimizer, const Rule *rule, Node *node) {
+    if (rule->rewrite)
+        return rule->rewrite(node);
+    Node *duplicate = find_duplicate(&optimizer->duplicates, node);
+    return duplicate ? duplicate->results : NULL;
+}
+
 static Value *find_replacement(Optimizer *optimizer, Node *node) {
-    if (op_info(node->op)->is_port || op_info(node->op)->is_foreign ||
-        value_is_map(node->results, FN_COPY))
-        return NULL;
-    if (optimizer->options->has_limit && optimizer->log->total >= optimizer->options->limit)
+    const RewriteOptions *options = optimizer->options;
+    if ((node->op == OP_MAP && node->attrs.map.function == FN_COPY) ||
+        (options->has_limit && optimizer->log->total >= options->limit))
         return NULL;
     optimizer->graph->origin = node->origin;
-    for (const Rule *rule = rules; rule < rules + COUNT_OF(rules); rule++) {
-        if (!(rule->ops >> node->op & 1) || rule->first_phase > optimizer->phase ||
-            optimizer->is_disabled[rule - rules])
+    for (int i = 0; i < optimizer->rules[node->op].count; i++) {
+        const Rule *rule = optimizer->rules[node->op].at[i];
+        Value *replacement = try_rule(optimizer, rule, node);
+        if (!replacement)
             continue;
-        Node *duplicate = rule->rewrite ? NULL : find_duplicate(&optimizer->duplicates, node);
-        Value *replacement = rule->rewrite ? rule->rewrite(node)
-                             : duplicate   ? duplicate->results
-                                           : NULL;
-        if (replacement && !type_equal(&replacement->type, &node->results->type))
+        if (!type_equal(&replacement->type, &node->results->type))
             node_fail(node, TSM_INTERNAL, "the rule %s changed a type", rule->name);
-        if (replacement) {
-            record(optimizer->log, rule, node);
-            return replacement;
-        }
+        record(optimizer->log, rule, node);
+        return replacement;
     }
     return NULL;
 }
@@ -171,12 +129,13 @@ void optimize_graph(Graph *graph, const RewriteOptions *options, RewriteLog *log
     const char *origin = graph->origin;
     Optimizer optimizer = {.graph = graph, .options = options, .log = log};
     for (int i = 0; i < options->disabled.count; i++)
-        disable(&optimizer, options->disabled.at[i]);
+        check_rule_name(graph->ctx, options->disabled.at[i]);
     graph_sort(graph);
-    sweep(&optimizer);
-    optimizer.phase = PHASE_LAYOUT;
-    /* A value that loses a use can let a rule apply to a node that was not touched. */
-    while (sweep(&optimizer))
-        continue;
+    for (int phase = 0; phase < PHASE_END; phase++) {
+        enter_phase(&optimizer, (Phase)phase);
+        /* A value that loses a use can let a rule apply to a node that was not touched. */
+        while (sweep(&optimizer))
+            continue;
+    }
     graph->origin = origin;
 }

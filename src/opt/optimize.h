@@ -10,7 +10,6 @@ typedef struct RewriteOptions {
     bool has_limit;
     int64_t limit;      /* the most rewrites, over all the runs that share a log */
     bool is_for_export; /* leaves out the rules that help only our own kernels */
-    bool is_lowered;    /* leaves out the rules whose results would need lowering again */
 } RewriteOptions;
 
 typedef struct RuleCount {

@@ -55,3 +55,44 @@ Value *cancel_transposes_around_map(Node *node) {
         inputs[i] = build_merged_transpose(map->inputs[i], &node->attrs.order);
     return rebuild(map, inputs);
 }
+
+static Ints matrix_swap(int rank) {
+    Ints order = permutation_identity(rank);
+    order.at[rank - 2] = rank - 1;
+    order.at[rank - 1] = rank - 2;
+    return order;
+}
+
+/* The transpose of a b is that of b times that of a. This takes whichever of the two forms has
+ * fewer transposes at run time, but leaves constant weights on the right, where they are packed. */
+Value *transposes_into_matmul(Node *node) {
+    const Value *product = node->op == OP_MATMUL ? node->results : node->inputs[0];
+    if (product->node->op != OP_MATMUL || product->is_constant)
+        return NULL;
+    Value *const *operands = product->node->inputs;
+    Ints swap = matrix_swap(value_rank(product));
+    bool is_transposed = node->op == OP_TRANSPOSE;
+    if (value_rank(operands[1]) != swap.count || operands[1]->is_constant ||
+        (is_transposed && (product->use_count != 1 || !is_undone_by(node->results, &swap))))
+        return NULL;
+    int gain = is_transposed ? 1 : -1;
+    for (int i = 0; i < 2; i++)
+        gain += is_undone_by(operands[i], &swap) ? 1 : operands[i]->is_constant ? 0 : -1;
+    if (gain <= 0)
+        return NULL;
+    node->graph->origin = product->node->origin;
+    Value *swapped =
+        rebuild(product->node, (Value *[]){build_merged_transpose(operands[1], &swap),
+                                           build_merged_transpose(operands[0], &swap)});
+    return is_transposed ? swapped : build_transpose(swapped, &swap);
+}
+
+/* One matrix on the right treats all rows alike, in whatever order they come. */
+Value *transpose_past_matmul(Node *node) {
+    const Ints *order = order_of(node->inputs[0]);
+    if (!order || value_rank(node->inputs[1]) != 2 ||
+        order->at[order->count - 1] != order->count - 1)
+        return NULL;
+    Value *rows = node->inputs[0]->node->inputs[0];
+    return build_transpose(rebuild(node, (Value *[]){rows, node->inputs[1]}), order);
+}

@@ -28,7 +28,7 @@ static void optimize_random_graph(Context *ctx, void *data) {
 }
 
 static void random_graphs_keep_their_results(Context *ctx) {
-    for (int seed = 0; seed < 1000; seed++) {
+    for (int seed = 0; seed < 3000; seed++) {
         Context *job = context_create();
         tsm_status status = context_guard(job, optimize_random_graph, &seed);
         const char *message = context_strdup(ctx, context_message(job));
@@ -87,8 +87,8 @@ static void a_long_chain_takes_linear_work(Context *ctx) {
     Value *x = graph->inputs.at[0]->results;
     int links = 0;
     for (; graph->node_count < 100000; links += 2) {
-        x = build_unary(FN_NEG, build_move_axis(x, 0, 1));
-        x = build_unary(FN_NEG, build_move_axis(build_with_number(FN_MUL, x, 1), 0, 1));
+        x = build_unary(FN_SIN, build_move_axis(x, 0, 1));
+        x = build_unary(FN_SIN, build_move_axis(build_with_number(FN_MUL, x, 1), 0, 1));
     }
     build_output(x, "y");
     optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});

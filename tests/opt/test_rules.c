@@ -1,9 +1,14 @@
-/* Each rule on text, where it must apply and where it must not. */
+/* Each rule on text, where it must apply and where it must not.
+ *
+ * A file in rules/ has lines that all its cases share, and then the cases. Each starts with
+ * "=> RULE OUTLINE": the rule that must fire, or with "!" must not, and what y then looks like. */
 #include <string.h>
 
+#include "base/folder.h"
 #include "interp/interp.h"
 #include "ir/verify.h"
 #include "opt/optimize.h"
+#include "opt/table.h"
 #include "support/compare.h"
 #include "support/graph_text.h"
 #include "support/harness.h"
@@ -24,11 +29,11 @@ static void outline(Text *text, const Value *value) {
 }
 
 /* Optimises lines that define y, and checks y's outline and that no output has changed. */
-static Graph *check(Context *ctx, const char *lines, const char *expected) {
+static Graph *check_logged(Context *ctx, const char *lines, const char *expected, RewriteLog *log) {
     Graph *graph = graph_from_text(ctx, context_format(ctx, "%s\noutput(y)", lines));
     const Tensor *inputs = random_inputs(graph, 2);
     const Tensor *before = interp_graph(graph, inputs);
-    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
+    optimize_graph(graph, &(RewriteOptions){0}, log);
     graph_verify(graph);
     Text text = {.ctx = ctx};
     outline(&text, VEC_LAST(graph->outputs)->inputs[0]);
@@ -39,64 +44,74 @@ static Graph *check(Context *ctx, const char *lines, const char *expected) {
     return graph;
 }
 
-typedef struct Case {
-    const char *lines, *expected;
-} Case;
-
-static void check_all(Context *ctx, const char *start, const Case *cases, int count) {
-    for (int i = 0; i < count; i++)
-        check(ctx, context_format(ctx, "%s%s", start, cases[i].lines), cases[i].expected);
+static Graph *check(Context *ctx, const char *lines, const char *expected) {
+    return check_logged(ctx, lines, expected, &(RewriteLog){0});
 }
 
-static void small_constants_fold_unless_they_grow(Context *ctx) {
-    static const Case cases[] = {
-        {"n = neg(c)\ny = concat(n, c) axis=1", "K"},
-        {"y = iota shape=[8]", "K"},
-        {"y = iota shape=[100]", "iota"},
-        {"i = iota shape=[5000]\ny = neg(i)", "neg(iota)"},
-        {"i = iota shape=[5000]\ny = reduce(i) kind=sum axes=[0]", "K"},
-        {"y = broadcast(c) shape=[2, 2]", "broadcast(K)"},
-        {"b = broadcast(c) shape=[99, 2]\ny = reshape(b) shape=[198]", "reshape(broadcast(K))"},
-        {"y = constant float32[2] [3, 3]", "broadcast(K)"},
-        {"y = constant float32[2] [0, -0]", "K"},
-        {"y = copy(c)", "copy(K)"},
-    };
-    check_all(ctx, "c = constant float32[1, 2] [1, 2]\n", cases, COUNT_OF(cases));
+static const char *read_text(Context *ctx, const char *path) {
+    return (const char *)file_read(ctx, path).data;
 }
 
-static void movements_merge_and_cancel(Context *ctx) {
-    static const Case cases[] = {
-        {"y = reshape(x) shape=[n, 1, 3, 4]", "x"},
-        {"y = transpose(x) order=[0, 1, 2, 3]", "x"},
-        {"r = reshape(x) shape=[12 * n]\ny = reshape(r) shape=[n, 12]", "reshape(x)"},
-        {"t = transpose(x) order=[2, 1, 3, 0]\ny = transpose(t) order=[3, 1, 0, 2]", "x"},
-        {"t = transpose(x) order=[2, 1, 3, 0]\ny = transpose(t) order=[2, 1, 3, 0]",
-         "transpose(x)"},
-        {"y = transpose(x) order=[0, 2, 3, 1]", "reshape(x)"},
-        {"i = constant int64[] [-3]\ny = gather(x, i) axis=2", "reshape(slice(x))"},
-        {"i = constant int64[1] [-1]\ny = gather(x, i) axis=0", "slice(x)"},
-        {"i = constant int64[1] [1]\ny = gather(x, i) axis=0", "gather(x, K)"},
-    };
-    check_all(ctx, "symbol n 1..9\nx = input float32[n, 1, 3, 4]\n", cases, COUNT_OF(cases));
+static bool has_fired(const RewriteLog *log, const char *rule) {
+    for (int i = 0; i < log->fired.count; i++)
+        if (strcmp(log->fired.at[i].rule, rule) == 0)
+            return true;
+    return false;
 }
 
-static void broadcasts_come_last(Context *ctx) {
-    static const Case cases[] = {
-        {"y = broadcast(b) shape=[2, 3, 4]", "broadcast(x)"},
-        {"y = exp(b)", "broadcast(exp(x))"},
-        {"y = add(b, k)", "broadcast(add(x, broadcast(K)))"},
-        {"z = input float32[1, 3, 1]\nc = broadcast(z) shape=[2, 3, 1]\ny = add(b, c)",
-         "add(broadcast(x), broadcast(z))"},
-        {"y = transpose(b) order=[1, 0, 2]", "broadcast(reshape(x))"},
-        {"y = reshape(b) shape=[1, 2, 3]", "broadcast(reshape(x))"},
-        {"y = reshape(b) shape=[3, 2]", "reshape(broadcast(x))"},
-        {"y = reshape(k) shape=[3, 2]", "broadcast(K)"},
-        {"y = copy(b)", "copy(broadcast(x))"},
-    };
-    check_all(ctx,
-              "x = input float32[2, 1, 1]\nb = broadcast(x) shape=[2, 3, 1]\n"
-              "k = constant float32[2, 3, 1] [5, 5, 5, 5, 5, 5]\n",
-              cases, COUNT_OF(cases));
+static void check_case(Context *ctx, const char *shared, const char *text) {
+    bool must_fire = text[0] != '!';
+    text += !must_fire;
+    const char *outline_start = strchr(text, ' ') + 1;
+    const char *lines = strchr(text, '\n');
+    const char *rule = context_strndup(ctx, text, (size_t)(outline_start - 1 - text));
+    RewriteLog log = {0};
+    check_logged(ctx, context_format(ctx, "%s%s", shared, lines),
+                 context_strndup(ctx, outline_start, (size_t)(lines - outline_start)), &log);
+    if (has_fired(&log, rule) != must_fire)
+        fail(ctx, TSM_INTERNAL, "%s %s on%s", rule, must_fire ? "did not fire" : "fired", lines);
+}
+
+static void check_file(Context *ctx, const char *text) {
+    const char *next = strstr(text, "=> ");
+    const char *shared = context_strndup(ctx, text, (size_t)(next - text));
+    while (next) {
+        const char *start = next + strlen("=> ");
+        next = strstr(start, "=> ");
+        check_case(ctx, shared, next ? context_strndup(ctx, start, (size_t)(next - start)) : start);
+    }
+}
+
+static void every_rule_passes_its_cases_and_is_in_the_manual(Context *ctx) {
+    const char *folder = TENSMITH_SOURCE_DIR "/tests/opt/rules";
+    NameList files = folder_list(ctx, folder);
+    Text all = {.ctx = ctx};
+    for (int i = 0; i < files.count; i++) {
+        const char *text = read_text(ctx, path_join(ctx, folder, files.at[i]));
+        check_file(ctx, text);
+        text_puts(&all, text);
+    }
+    const char *manual = read_text(ctx, TENSMITH_SOURCE_DIR "/docs/rewrites.md");
+    for (const Rule *rule = rewrite_rules; rule->name; rule++)
+        if (!strstr(text_string(&all), context_format(ctx, "=> %s ", rule->name)) ||
+            !strstr(manual, context_format(ctx, "`%s`", rule->name)))
+            fail(ctx, TSM_INTERNAL, "%s lacks a case, or a row in the manual", rule->name);
+}
+
+/* Constants are told apart by their ends first. */
+static void large_constants_merge_only_if_equal(Context *ctx) {
+    Graph *graph = graph_from_text(ctx, "x = input float32[]");
+    for (int i = 0; i < 6; i++) {
+        float *data = NEW_ARRAY(ctx, float, 9000);
+        data[4000] = (float)(1 + i % 3);
+        build_output(build_constant(graph, &(Tensor){DTYPE_F32, {1, {9000}}, data}),
+                     context_format(ctx, "y%d", i));
+    }
+    optimize_graph(graph, &(RewriteOptions){0}, &(RewriteLog){0});
+    for (int i = 0; i < 6; i++)
+        for (int j = 0; j < i; j++)
+            assert_int_equal(graph->outputs.at[i]->inputs[0] == graph->outputs.at[j]->inputs[0],
+                             i == j + 3);
 }
 
 static void only_safe_identities_apply(Context *ctx) {
@@ -112,6 +127,8 @@ static void only_safe_identities_apply(Context *ctx) {
         {"float32", "add(x, k)", "0", "add(x, broadcast(K))"},
         {"int32", "add(k, x)", "0", "x"},
         {"float32", "mul(x, k)", "0", "mul(x, broadcast(K))"},
+        {"int32", "mul(x, k)", "0", "broadcast(K)"},
+        {"int64", "min(x, k)", "9223372036854775806", "min(x, broadcast(K))"},
         {"float32", "cast(x) to=float32", "0", "x"},
         {"float32", "pow(x, k)", "1", "x"},
         {"int8", "pow(x, k)", "2", "mul(x, x)"},
@@ -134,22 +151,10 @@ static void only_safe_identities_apply(Context *ctx) {
               cases[i][3]);
 }
 
-static void equal_nodes_merge(Context *ctx) {
-    Graph *graph = check(ctx,
-                         "x = input float32[2, 2]\n"
-                         "c = constant float32[2, 2] [1, 2, 3, 4]\n"
-                         "d = constant float32[2, 2] [1, 2, 3, 4]\n"
-                         "a = add(x, c)\nb = add(x, d)\n"
-                         "p = softmax(a) axis=0\nq = softmax(b) axis=1\ny = sub(p, q)",
-                         "sub(softmax(add(x, K)), softmax(add(x, K)))");
-    assert_int_equal(graph->nodes.count, 7);
-}
-
 static const char convolution[] = "symbol n 1..4\n"
                                   "x = input float32[n, 1, 3]\n"
                                   "w = constant float32[2, 1, 2] [1, 0, 3, 4]\n"
-                                  "c = conv(x, w) window={kernel=[2]} @ \"layer\"\n"
-                                  "zero = constant float32[] [0]\n";
+                                  "c = conv(x, w) window={kernel=[2]} @ \"layer\"\n";
 
 static void a_conv_absorbs_constants_per_channel(Context *ctx) {
     static const char *const cases[][3] = {
@@ -175,59 +180,6 @@ static void a_conv_absorbs_constants_per_channel(Context *ctx) {
     }
 }
 
-static void a_conv_absorbs_spatial_zero_pads(Context *ctx) {
-    static const Case cases[] = {
-        {"p = pad(x, zero) before=[0, 0, 1] after=[0, 0, 2]\n"
-         "y = conv(p, w) window={kernel=[2] stride=[2] before=[1]}",
-         "conv(x, K)"},
-        {"p = pad(x, zero) before=[1, 0, 1] after=[0, 0, 0]\ny = conv(p, w) window={kernel=[2]}",
-         "conv(pad(x, K), K)"},
-        {"one = constant float32[] [1]\np = pad(x, one) before=[0, 0, 1] after=[0, 0, 0]\n"
-         "y = conv(p, w) window={kernel=[2]}",
-         "conv(pad(x, K), K)"},
-    };
-    check_all(ctx, convolution, cases, COUNT_OF(cases));
-}
-
-static void a_matmul_absorbs_a_scale_per_column(Context *ctx) {
-    static const Case cases[] = {
-        {"v = constant float32[1, 2] [3, 5]\nk = broadcast(v) shape=[2, 2]\ny = mul(m, k)",
-         "matmul(x, K)"},
-        {"v = constant float32[2, 1] [3, 5]\nk = broadcast(v) shape=[2, 2]\ny = mul(m, k)",
-         "mul(matmul(x, K), broadcast(K))"},
-        {"k = constant float32[2, 2] [3, 3, 3, 3]\ns = matmul(x, x)\ny = mul(s, k)",
-         "mul(matmul(x, x), broadcast(K))"},
-    };
-    check_all(
-        ctx, "x = input float32[2, 2]\nw = constant float32[2, 2] [1, 2, 3, 4]\nm = matmul(x, w)\n",
-        cases, COUNT_OF(cases));
-}
-
-static void transposes_sink_and_cancel(Context *ctx) {
-    static const Case cases[] = {
-        {"s = sigmoid(t)\nm = mul(t, s)\noutput(m)\n", "mul(x, sigmoid(x))"},
-        {"v = constant float32[1, 1, 2] [1, 2]\nk = broadcast(v) shape=[3, 4, 2]\nm = add(k, t)\n",
-         "add(broadcast(K), x)"},
-        {"r = reduce(t) kind=mean axes=[0, 1]\nb = broadcast(r) shape=[3, 4, 2]\nm = mul(t, b)\n",
-         "mul(x, broadcast(reduce(x)))"},
-        {"m = concat(t, t) axis=2\n", "concat(x, x)"},
-        {"m = slice(t) starts=[2, 1, 0] steps=[-1, 2, 1] sizes=[3, 2, 2]\n", "slice(x)"},
-        {"f = constant float32[] [1]\nm = pad(t, f) before=[1, 0, 0] after=[0, 2, 0]\n",
-         "pad(x, K)"},
-        {"z = input float32[3, 4, 2]\nm = sub(z, t)\n", "sub(transpose(z), x)"},
-        {"m = copy(t)\n", "transpose(copy(transpose(x)))"},
-        {"z = input float32[4, 3, 2]\nu = transpose(z) order=[1, 0, 2]\nm = add(t, u)\noutput(m)\n",
-         "transpose(add(transpose(x), transpose(z)))"},
-    };
-    for (int i = 0; i < COUNT_OF(cases); i++)
-        check(ctx,
-              context_format(ctx,
-                             "x = input float32[2, 3, 4]\nt = transpose(x) order=[1, 2, 0]\n"
-                             "%sy = transpose(m) order=[2, 0, 1]",
-                             cases[i].lines),
-              cases[i].expected);
-}
-
 static void check_spelt_norm(Context *ctx, const char *source, const char *dtype, int first_axis,
                              int second_axis, const char *expected) {
     const char *lines = context_format(
@@ -248,9 +200,9 @@ static void a_layer_norm_is_recognised_on_the_last_axis_alone(Context *ctx) {
     check_spelt_norm(ctx, same, "float32", 1, 1, "normalize(z)");
     check_spelt_norm(ctx, "transpose(z) order=[1, 0]", "float32", 1, 1, "normalize(transpose(z))");
     check_spelt_norm(ctx, same, "float32", 0, 0, NULL);
-    check_spelt_norm(ctx, same, "float32", 0, 1, NULL);
+    check_spelt_norm(ctx, same, "float32", 0, 1, "normalize(sub(z, broadcast(reduce(z))))");
     check_spelt_norm(ctx, same, "float32", 1, 0, NULL);
-    check_spelt_norm(ctx, same, "float64", 1, 1, NULL);
+    check_spelt_norm(ctx, same, "float64", 1, 1, "normalize(z)");
 }
 
 /* An input x, the lines that make y of it, y's outline when optimised, and y. */
@@ -295,15 +247,10 @@ static void pitfalls_give_the_right_values(Context *ctx) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        GUARDED_TEST(small_constants_fold_unless_they_grow),
-        GUARDED_TEST(movements_merge_and_cancel),
-        GUARDED_TEST(broadcasts_come_last),
+        GUARDED_TEST(every_rule_passes_its_cases_and_is_in_the_manual),
+        GUARDED_TEST(large_constants_merge_only_if_equal),
         GUARDED_TEST(only_safe_identities_apply),
-        GUARDED_TEST(equal_nodes_merge),
         GUARDED_TEST(a_conv_absorbs_constants_per_channel),
-        GUARDED_TEST(a_conv_absorbs_spatial_zero_pads),
-        GUARDED_TEST(a_matmul_absorbs_a_scale_per_column),
-        GUARDED_TEST(transposes_sink_and_cancel),
         GUARDED_TEST(a_layer_norm_is_recognised_on_the_last_axis_alone),
         GUARDED_TEST(pitfalls_give_the_right_values),
     };
