@@ -40,7 +40,7 @@ typedef struct Flag {
 } Flag;
 
 enum {
-    MAX_FLAG_LISTS = 5
+    MAX_FLAG_LISTS = 6
 };
 
 struct Command {
@@ -49,8 +49,9 @@ struct Command {
     int (*run)(const Arguments *arguments);
 };
 
-extern const Command compile_command, run_command, bench_command, verify_command, inspect_command;
-extern const Flag compile_flags[], optimizer_flags[], input_flags[], seed_flags[];
+extern const Command compile_command, run_command, bench_command, verify_command, inspect_command,
+    optimize_command;
+extern const Flag size_flags[], compile_flags[], optimizer_flags[], input_flags[], seed_flags[];
 
 /* `words` are those after the command's name. On --help it prints that, and exits. */
 Arguments arguments_parse(const Command *command, char **words, size_t count);

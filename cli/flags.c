@@ -127,9 +127,13 @@ const Flag optimizer_flags[] = {
     {NULL},
 };
 
-const Flag compile_flags[] = {
+const Flag size_flags[] = {
     {"shape", "NAME=1x3x8x8", "fix an input's shape", apply_shape},
     {"dim", "NAME=SIZE", "fix a named dimension", apply_dim},
+    {NULL},
+};
+
+const Flag compile_flags[] = {
     {"threads", "N", "the most threads in one run (default 1)", apply_threads},
     {"target", "TARGET", "native, x86-64-v4, x86-64-v3, aarch64 or generic", apply_target},
     {"name", "NAME", "the bundle's name (default: from the file's)", apply_name},

@@ -97,5 +97,5 @@ static const Flag flags[] = {
 const Command run_command = {"run",
                              "MODEL|DIR -i [NAME=]FILE... -o DIR [FLAGS]",
                              "Run a model or a bundle, and write a .npy file for each output",
-                             {flags, input_flags, compile_flags, optimizer_flags},
+                             {flags, input_flags, size_flags, compile_flags, optimizer_flags},
                              run};

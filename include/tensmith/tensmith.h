@@ -164,6 +164,15 @@ TSM_API const char *tsm_model_stats(const tsm_model *model);
 TSM_API tsm_status tsm_run(const tsm_model *model, const tsm_tensor *inputs, size_t input_count,
                            const tsm_tensor *outputs, size_t output_count);
 
+/* ---- Optimising for other runtimes ---- */
+
+/* Simplifies an ONNX model, and writes it as standard ONNX, whole or not at all. `path` may be the
+ * source's own. Past 2 GB, the weights go into a second file beside it. Sizes that the options do
+ * not fix stay symbolic; the threads, the target and the name play no part. Unless `report` is
+ * NULL, it receives a line about the result, for tsm_free. */
+TSM_API tsm_status tsm_optimize(const tsm_source *source, const tsm_options *options,
+                                const char *path, char **report);
+
 /* ---- Reports: text that the caller frees with tsm_free ---- */
 
 typedef enum tsm_report {

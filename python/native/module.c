@@ -139,6 +139,28 @@ static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args) {
     return succeeded(status) ? Py_NewRef(Py_None) : NULL;
 }
 
+/* The path is None for a model that comes as bytes, and the content otherwise. */
+static PyObject *optimize(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *path, *content, *settings;
+    const char *output;
+    if (!PyArg_ParseTuple(args, "OOyO!", &path, &content, &output, &PyList_Type, &settings))
+        return NULL;
+    tsm_source source = {0};
+    Py_ssize_t size = 0;
+    if (path != Py_None ? !PyArg_Parse(path, "y", &source.path)
+                        : !PyArg_Parse(content, "y#", &source.bytes, &size))
+        return NULL;
+    source.size = (size_t)size;
+    tsm_options *options = new_options(settings);
+    if (!options)
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    tsm_status status = tsm_optimize(&source, options, output, NULL);
+    PyEval_RestoreThread(thread);
+    tsm_options_free(options);
+    return succeeded(status) ? Py_NewRef(Py_None) : NULL;
+}
+
 /* ---- Describing models ---- */
 
 static PyObject *describe_port(const tsm_port *port) {
@@ -190,6 +212,7 @@ static PyMethodDef functions[] = {{"compile_file", compile_file, METH_VARARGS},
                                   {"compile_bytes", compile_bytes, METH_VARARGS},
                                   {"load", load, METH_VARARGS},
                                   {"save", save, METH_VARARGS},
+                                  {"optimize", optimize, METH_VARARGS},
                                   {"inputs", inputs, METH_O},
                                   {"outputs", outputs, METH_O},
                                   {"stats", stats, METH_O},

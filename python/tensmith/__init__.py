@@ -13,7 +13,7 @@ from ._errors import (
     ToolchainError,
     UnsupportedError,
 )
-from ._model import Model, compile, load
+from ._model import Model, compile, load, optimize
 from ._ports import Port
 
 __version__: str = _native.version
@@ -29,6 +29,7 @@ __all__ = [
     "UnsupportedError",
     "compile",
     "load",
+    "optimize",
 ]
 
 # Tracebacks and pickles give the public names.

@@ -1,4 +1,4 @@
-"""Compiling, loading and saving models."""
+"""Compiling, loading, saving and optimising models."""
 
 import json
 import os
@@ -131,6 +131,35 @@ def load(
     """
     settings = _arguments.settings(threads=threads, name=name)
     return Model._adopt(_native.load(_arguments.path(folder, "folder"), settings))
+
+
+def optimize(
+    model: str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto,
+    output: str | os.PathLike[str],
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dims: Mapping[str, int] | None = None,
+    fold_limit: int | None = None,
+    disabled_rules: Sequence[str] = (),
+    max_rewrites: int | None = None,
+) -> None:
+    """Simplify an ONNX model, and write it to `output` as standard ONNX for any runtime.
+
+    The arguments are those of `compile`, but sizes that are not fixed stay symbolic, and by default
+    the constants may not grow. Past 2 GB, the weights go into a second file beside `output`.
+    """
+    settings = _arguments.settings(
+        shapes=shapes,
+        dims=dims,
+        fold_limit=fold_limit,
+        disabled_rules=disabled_rules,
+        max_rewrites=max_rewrites,
+    )
+    destination = _arguments.path(output, "output")
+    if isinstance(model, str | os.PathLike):
+        _native.optimize(_arguments.path(model, "model"), None, destination, settings)
+    else:
+        _native.optimize(None, _content(model), destination, settings)
 
 
 def _content(model: object) -> bytes:

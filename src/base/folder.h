@@ -5,8 +5,6 @@
 #include "base/file.h"
 #include "base/vec.h"
 
-typedef VEC(const char *) NameList;
-
 /* Sorted, without "." and "..". Empty if the folder cannot be read. */
 NameList folder_list(Context *ctx, const char *path);
 bool path_is_folder(const char *path);

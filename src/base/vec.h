@@ -22,6 +22,8 @@
 #define VEC_POP(vec) ((vec).at[--(vec).count])
 #define VEC_LAST(vec) ((vec).at[(vec).count - 1])
 
+typedef VEC(const char *) NameList;
+
 void *vec_make_room(Context *ctx, void *items, int count, int *capacity, size_t item_size);
 
 #endif

@@ -1,7 +1,5 @@
 #include "onnx/captures.h"
 
-#include "base/map.h"
-
 enum {
     MAX_NESTING = 64
 };
@@ -16,6 +14,7 @@ typedef struct Search {
     Context *ctx;
     NameList captures;
     Map seen;
+    Map *defined; /* may be NULL */
 } Search;
 
 static void note_use(Search *search, const Nesting *nesting, const char *name) {
@@ -30,6 +29,8 @@ static void note_use(Search *search, const Nesting *nesting, const char *name) {
 
 static void note_definition(const Search *search, Nesting *nesting, const char *name) {
     map_put_name(search->ctx, &nesting->names, name, name);
+    if (search->defined)
+        map_put_name(search->ctx, search->defined, name, name);
 }
 
 static void search_attributes(Search *search, const Nesting *outer, const ProtoNode *node);
@@ -65,4 +66,8 @@ NameList node_captures(Context *ctx, const ProtoNode *node) {
     Search search = {ctx};
     search_attributes(&search, NULL, node);
     return search.captures;
+}
+
+void node_inner_names(Context *ctx, const ProtoNode *node, Map *names) {
+    search_attributes(&(Search){ctx, .defined = names}, NULL, node);
 }

@@ -34,14 +34,17 @@ bool opset_is_supported(int64_t opset) {
     return opset >= OLDEST_OPSET && opset <= NEWEST_OPSET;
 }
 
+const ProtoFunction *catalog_find_function(const Catalog *catalog, const ProtoNode *node) {
+    return map_get_name(&catalog->functions, function_key(catalog->ctx, &node->id));
+}
+
 Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset) {
     if (!*node->id.domain && !*node->id.overload) {
         const Operator *op = map_get_name(&catalog->operators, node->id.name);
         if (op && op->since <= opset && opset_is_supported(opset))
             return (Callee){.op = op};
     }
-    return (Callee){.function =
-                        map_get_name(&catalog->functions, function_key(catalog->ctx, &node->id))};
+    return (Callee){.function = catalog_find_function(catalog, node)};
 }
 
 int64_t catalog_function_opset(const Catalog *catalog, const ProtoFunction *function) {

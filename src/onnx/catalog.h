@@ -24,6 +24,8 @@ typedef struct Callee {
 Catalog catalog_create(Context *ctx, const ProtoModel *model, bool needs_all);
 bool opset_is_supported(int64_t opset);
 Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset);
+/* NULL if the model defines none for the node. */
+const ProtoFunction *catalog_find_function(const Catalog *catalog, const ProtoNode *node);
 /* The opset that a function's nodes follow. */
 int64_t catalog_function_opset(const Catalog *catalog, const ProtoFunction *function);
 

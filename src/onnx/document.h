@@ -2,6 +2,7 @@
 #ifndef ONNX_DOCUMENT_H
 #define ONNX_DOCUMENT_H
 
+#include "onnx/external.h"
 #include "onnx/import.h"
 #include "onnx/proto.h"
 
@@ -28,6 +29,8 @@ typedef struct OnnxDocument {
     const char *path;
     const ProtoModel *model;
     Graph *graph;
+    ExternalFiles *files;
+    bool has_pins;
     VEC(KeptNode) kept;
     VEC(NamedSize) sizes;
     VEC(const char *) value_names; /* by value id: the model's name for it, or NULL; may be short */
@@ -48,12 +51,22 @@ static inline bool document_is_opaque(const OnnxDocument *document, const Value 
  * other node is kept, whether or not Tensmith knows its operator. */
 OnnxDocument *onnx_open(Context *ctx, Bytes model, const char *path, const ImportOptions *options);
 
+/* Zeroed, they are the defaults. */
+typedef struct ExportOptions {
+    /* What the constants may still grow by, where a small one can take the place of a node. */
+    int64_t spare_bytes;
+    int64_t largest_file; /* past which tensors go into a file of their own; by default, 2 GB */
+} ExportOptions;
+
 typedef struct ExportSummary {
     int node_count;
-    int64_t bytes; /* with any external data */
+    int64_t bytes;         /* with any external data */
+    const char *data_path; /* NULL if there is none */
 } ExportSummary;
 
-/* Writes the document, whose graph has been optimised and folded. */
-ExportSummary onnx_export(const OnnxDocument *document, const char *path);
+/* Writes the document, whose graph has been optimised and folded, whole or not at all. No external
+ * data of the source is overwritten, so `path` may be the document's own. */
+ExportSummary onnx_export(const OnnxDocument *document, const char *path,
+                          const ExportOptions *options);
 
 #endif

@@ -90,3 +90,12 @@ const void *external_data(ExternalFiles *files, const char *location, uint64_t o
              location, file->size, size, offset);
     return file->data + offset;
 }
+
+size_t external_size(ExternalFiles *files, const char *location) {
+    return map_once(files, location)->size;
+}
+
+bool external_files_include(const ExternalFiles *files, const char *path) {
+    const char *real = real_path(files->ctx, path);
+    return real && map_get_name(&files->mapped, real);
+}

@@ -15,5 +15,8 @@ typedef struct ExternalFiles {
 /* `size` bytes at `offset` of a file in the model's folder, which is mapped once. */
 const void *external_data(ExternalFiles *files, const char *location, uint64_t offset,
                           uint64_t size);
+size_t external_size(ExternalFiles *files, const char *location);
+/* Whether the path leads to a file that has been mapped. */
+bool external_files_include(const ExternalFiles *files, const char *path);
 
 #endif

@@ -296,6 +296,8 @@ OnnxDocument *onnx_open(Context *ctx, Bytes model, const char *path, const Impor
         importer_add_output(&opener.importer, value, &proto->outputs.at[i],
                             value && document_is_opaque(document, value));
     }
+    document->files = context_copy(ctx, &opener.importer.files, sizeof *document->files);
+    document->has_pins = options && options->shapes.count + options->dims.count > 0;
     document->graph->origin = NULL;
     graph_sort(document->graph); /* drops the trial lowerings */
     context_set_subject(ctx, subject);

@@ -121,7 +121,7 @@ static void read_type(Wire message, ProtoPort *port) {
 }
 
 static ProtoPort read_port(Wire message) {
-    ProtoPort port = {.name = ""};
+    ProtoPort port = {.name = "", .encoded = message.rest};
     for (WireField field; wire_next(&message, &field);) {
         if (field.number == 1)
             port.name = wire_string(&field);
@@ -179,7 +179,7 @@ static void read_opset(Wire message, int64_t *opset) {
 
 static ProtoFunction read_function(Wire message) {
     Context *ctx = message.ctx;
-    ProtoFunction function = {.id = {"", "", ""}};
+    ProtoFunction function = {.id = {"", "", ""}, .encoded = message.rest};
     for (WireField field; wire_next(&message, &field);) {
         switch (field.number) {
         case 1: function.id.name = wire_string(&field); break;

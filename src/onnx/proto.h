@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/vec.h"
 
-typedef VEC(const char *) NameList;
 typedef VEC(int64_t) IntList;
 typedef VEC(float) FloatList;
 
@@ -63,6 +62,7 @@ typedef struct ProtoPort {
     bool is_tensor, has_shape;
     int64_t element_type;
     VEC(ProtoDim) dims;
+    Bytes encoded;
 } ProtoPort;
 
 typedef struct ProtoInitializer {
@@ -77,6 +77,7 @@ typedef struct ProtoFunction {
     NameList inputs, outputs;
     AttributeList defaults;
     ProtoNodeList nodes;
+    Bytes encoded;
 } ProtoFunction;
 
 typedef struct ProtoModel {

@@ -3,25 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    TENSOR_DIMS = 1,
-    TENSOR_DATA_TYPE = 2,
-    TENSOR_SEGMENT = 3,
-    TENSOR_FLOAT_DATA = 4,
-    TENSOR_INT32_DATA = 5,
-    TENSOR_INT64_DATA = 7,
-    TENSOR_NAME = 8,
-    TENSOR_RAW_DATA = 9,
-    TENSOR_DOUBLE_DATA = 10,
-    TENSOR_UINT64_DATA = 11,
-    TENSOR_EXTERNAL_DATA = 13,
-    TENSOR_DATA_LOCATION = 14,
-    SPARSE_VALUES = 1,
-    SPARSE_INDICES = 2,
-    SPARSE_DIMS = 3,
-    ENTRY_KEY = 1,
-    ENTRY_VALUE = 2
-};
+#include "onnx/fields.h"
 
 /* A few bytes of a sparse tensor can ask for any amount of memory. */
 static const size_t MAX_SPARSE_BYTES = (size_t)1 << 31;
@@ -124,6 +106,26 @@ static uint64_t parse_byte_count(Context *ctx, const char *text) {
     if (*next || next == text)
         fail(ctx, TSM_INVALID, "the external data has '%s' for an offset or length", text);
     return count;
+}
+
+Bytes tensor_external_bytes(ExternalFiles *files, Bytes encoded) {
+    Wire message = {files->ctx, encoded};
+    TensorHeader header = {0};
+    for (WireField field; wire_next(&message, &field);) {
+        if (field.number == TENSOR_EXTERNAL_DATA)
+            read_external_entry(wire_message(&field), &header);
+        if (field.number == TENSOR_DATA_LOCATION)
+            header.is_external = wire_int(&field) != 0;
+    }
+    if (!header.is_external)
+        return (Bytes){0};
+    const char *location = header.location ? header.location : "";
+    uint64_t offset = header.offset ? parse_byte_count(files->ctx, header.offset) : 0;
+    uint64_t length = header.length ? parse_byte_count(files->ctx, header.length) : 0;
+    size_t total = external_size(files, location);
+    if (!header.length && offset < total)
+        length = total - offset;
+    return (Bytes){external_data(files, location, offset, length), (size_t)length};
 }
 
 static const void *read_external(ExternalFiles *files, const TensorHeader *header,

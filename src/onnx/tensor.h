@@ -13,5 +13,7 @@ const char *tensor_read_name(Wire message, bool is_sparse);
 /* The data stays where it is, unless its encoding differs from an array's. */
 Tensor tensor_read(ExternalFiles *files, Bytes encoded);
 Tensor tensor_read_sparse(ExternalFiles *files, Bytes encoded);
+/* The external data of a tensor of any type; no data if it is inline. */
+Bytes tensor_external_bytes(ExternalFiles *files, Bytes encoded);
 
 #endif

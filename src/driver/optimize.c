@@ -1,0 +1,48 @@
+#include "driver/optimize.h"
+
+#include <inttypes.h>
+
+#include "base/integer.h"
+#include "ir/verify.h"
+#include "onnx/document.h"
+
+static OnnxDocument *open_source(Context *ctx, const Source *source, const ImportOptions *pins) {
+    if (!source->bytes.data && path_is_folder(source->path))
+        fail(ctx, TSM_INVALID, "'%s' is a folder; this needs the model's file", source->path);
+    Bytes bytes = source->bytes.data ? source->bytes : file_map(ctx, source->path);
+    return onnx_open(ctx, bytes, source->path, pins);
+}
+
+/* What is left of the limit, counted from the model as it came. A callback's word is final. */
+static int64_t spare_bytes(const CompileOptions *options, int64_t before, int64_t after) {
+    int64_t limit = options->has_fold_limit ? min_i64(options->folding.limit, INT64_MAX / 2) : 0;
+    return options->folding.decide ? 0 : max_i64(before + limit - after, 0);
+}
+
+static const char *summarize(Context *ctx, const OnnxDocument *document,
+                             const ExportSummary *summary, const char *path) {
+    Text text = {.ctx = ctx};
+    text_printf(&text, "wrote %s", path);
+    if (summary->data_path)
+        text_printf(&text, " and %s", summary->data_path);
+    text_printf(&text, ": %d node%s (was %d), %" PRId64 " bytes\n", summary->node_count,
+                summary->node_count == 1 ? "" : "s", document->model->nodes.count, summary->bytes);
+    return text_string(&text);
+}
+
+const char *optimize_to_file(Context *ctx, const Source *source, const CompileOptions *options,
+                             const char *path) {
+    OnnxDocument *document = open_source(ctx, source, &options->pins);
+    Graph *graph = document->graph;
+    graph_verify(graph);
+    int64_t model_bytes = graph_constant_bytes(graph);
+
+    RewriteOptions rewrites = options->rewrites;
+    rewrites.is_for_export = true;
+    optimize_graph(graph, &rewrites, &(RewriteLog){0});
+    pipeline_fold(graph, options, 0);
+
+    ExportOptions export = {spare_bytes(options, model_bytes, graph_constant_bytes(graph))};
+    ExportSummary summary = onnx_export(document, path, &export);
+    return summarize(ctx, document, &summary, path);
+}

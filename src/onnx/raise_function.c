@@ -1,0 +1,168 @@
+/* Each scalar function as an operator, or spelt out where the opset has none. */
+#include <math.h>
+
+#include "onnx/raise.h"
+
+static const char *const operators[FN_END] = {
+    [FN_NEG] = "Neg",
+    [FN_ABS] = "Abs",
+    [FN_SIGN] = "Sign",
+    [FN_FLOOR] = "Floor",
+    [FN_CEIL] = "Ceil",
+    [FN_ROUND] = "Round",
+    [FN_SQRT] = "Sqrt",
+    [FN_EXP] = "Exp",
+    [FN_LOG] = "Log",
+    [FN_TANH] = "Tanh",
+    [FN_ERF] = "Erf",
+    [FN_SIGMOID] = "Sigmoid",
+    [FN_GELU] = "Gelu",
+    [FN_GELU_TANH] = "Gelu",
+    [FN_SILU] = "Swish",
+    [FN_HARD_SWISH] = "HardSwish",
+    [FN_SIN] = "Sin",
+    [FN_COS] = "Cos",
+    [FN_NOT] = "Not",
+    [FN_ADD] = "Add",
+    [FN_SUB] = "Sub",
+    [FN_MUL] = "Mul",
+    [FN_DIV] = "Div",
+    [FN_MOD] = "Mod",
+    [FN_FMOD] = "Mod",
+    [FN_POW] = "Pow",
+    [FN_MIN] = "Min",
+    [FN_MAX] = "Max",
+    [FN_EQUAL] = "Equal",
+    [FN_LESS] = "Less",
+    [FN_LESS_EQUAL] = "LessOrEqual",
+    [FN_AND] = "And",
+    [FN_OR] = "Or",
+    [FN_XOR] = "Xor",
+    [FN_SELECT] = "Where",
+};
+
+static Edge *apply(Draft *draft, Function function, Edge *a, Edge *b) {
+    return emit_function(draft, function, (Edge *[]){a, b, NULL});
+}
+
+static Edge *with_number(Draft *draft, const char *op, Edge *x, double number) {
+    return EMIT(draft, op, x, emit_number(draft, x->dtype, number));
+}
+
+/* Both forms are those that PyTorch writes, which runtimes fuse. */
+static Edge *gelu(Draft *draft, Edge *x) {
+    Edge *erf = EMIT(draft, "Erf", with_number(draft, "Div", x, M_SQRT2));
+    return with_number(draft, "Mul", EMIT(draft, "Mul", x, with_number(draft, "Add", erf, 1)), 0.5);
+}
+
+static Edge *gelu_by_tanh(Draft *draft, Edge *x) {
+    Edge *half = with_number(draft, "Mul", x, 0.5);
+    Edge *cubic = with_number(draft, "Mul", with_number(draft, "Pow", x, 3), 0.044715);
+    Edge *inner = with_number(draft, "Mul", EMIT(draft, "Add", x, cubic), sqrt(M_2_PI));
+    return EMIT(draft, "Mul", half, with_number(draft, "Add", EMIT(draft, "Tanh", inner), 1));
+}
+
+static Edge *hard_swish(Draft *draft, Edge *x) {
+    if (x->dtype == DTYPE_F64) { /* an attribute is only a float */
+        Edge *line = with_number(draft, "Add", with_number(draft, "Div", x, 6), 0.5);
+        Edge *ramp = EMIT(draft, "Relu", line);
+        Edge *excess = EMIT(draft, "Relu", with_number(draft, "Sub", line, 1));
+        if (draft->document->model->opset < 8)
+            return EMIT(draft, "Mul", x, EMIT(draft, "Sub", ramp, excess));
+        return EMIT(draft, "Mul", x, with_number(draft, "Min", ramp, 1));
+    }
+    Message attributes = {{draft->ctx}};
+    attribute_float(&attributes, "alpha", 1.0 / 6);
+    return EMIT(draft, "Mul", x, EMIT_WITH(draft, &attributes, "HardSigmoid", x));
+}
+
+static Edge *is_number(Draft *draft, Edge *x) {
+    if (schema_allows(draft, "IsNaN", x->dtype))
+        return EMIT(draft, "Not", EMIT(draft, "IsNaN", x));
+    Edge *is_low = with_number(draft, "Less", x, 1);
+    return EMIT(draft, "Or", is_low, EMIT(draft, "Less", emit_number(draft, x->dtype, 0), x));
+}
+
+static Edge *less_or_equal(Draft *draft, Edge *a, Edge *b) {
+    Edge *is_not_above = EMIT(draft, "Not", EMIT(draft, "Less", b, a));
+    if (!dtype_is(a->dtype, CLASS_FLOAT))
+        return is_not_above;
+    Edge *is_first_number = is_number(draft, a);
+    return EMIT(draft, "And", is_not_above,
+                EMIT(draft, "And", is_first_number, is_number(draft, b)));
+}
+
+static Edge *extreme(Draft *draft, Function function, Edge *a, Edge *b) {
+    if (a->dtype == DTYPE_BOOL)
+        return EMIT(draft, function == FN_MAX ? "Or" : "And", a, b);
+    if (dtype_size(a->dtype) < 4 || !schema_allows(draft, "Where", a->dtype))
+        return NULL;
+    return function == FN_MAX ? EMIT(draft, "Where", EMIT(draft, "Less", a, b), b, a)
+                              : EMIT(draft, "Where", EMIT(draft, "Less", a, b), a, b);
+}
+
+static Edge *integer_remainder(Draft *draft, Edge *a, Edge *b) {
+    return EMIT(draft, "Sub", a, EMIT(draft, "Mul", EMIT(draft, "Div", a, b), b));
+}
+
+/* A remainder of the wrong sign is one divisor short. */
+static Edge *modulo_by_remainder(Draft *draft, Edge *a, Edge *b) {
+    Edge *rest = apply(draft, FN_FMOD, a, b);
+    if (dtype_is(a->dtype, CLASS_UNSIGNED))
+        return rest;
+    Edge *moved = EMIT(draft, "Add", rest, b);
+    if (!schema_allows(draft, "Where", a->dtype))
+        return apply(draft, FN_FMOD, moved, b);
+    Edge *sign = EMIT(draft, "Sign", rest);
+    Edge *agreement = EMIT(draft, "Mul", sign, EMIT(draft, "Sign", b));
+    return EMIT(draft, "Where", with_number(draft, "Less", agreement, 0), moved, rest);
+}
+
+static bool has_operator(const Draft *draft, Function function, DType dtype) {
+    if (function == FN_NEG && dtype_is(dtype, CLASS_UNSIGNED))
+        return false;
+    if (function == FN_MOD && dtype_is(dtype, CLASS_FLOAT) && draft->document->model->opset < 28)
+        return false;
+    return schema_allows(draft, operators[function], dtype);
+}
+
+/* NULL if a wider type is the better way, or the only one. */
+static Edge *spell_out(Draft *draft, Function function, Edge *a, Edge *b) {
+    bool is_float = dtype_is(a->dtype, CLASS_FLOAT);
+    switch (function) {
+    case FN_NEG: return EMIT(draft, "Sub", emit_number(draft, a->dtype, is_float ? -0.0 : 0), a);
+    case FN_GELU: return gelu(draft, a);
+    case FN_GELU_TANH: return gelu_by_tanh(draft, a);
+    case FN_SILU: return EMIT(draft, "Mul", a, EMIT(draft, "Sigmoid", a));
+    case FN_HARD_SWISH: return hard_swish(draft, a);
+    case FN_MOD: return modulo_by_remainder(draft, a, b);
+    case FN_FMOD: return is_float ? NULL : integer_remainder(draft, a, b);
+    case FN_MIN:
+    case FN_MAX: return extreme(draft, function, a, b);
+    case FN_LESS_EQUAL: return less_or_equal(draft, a, b);
+    case FN_EQUAL:
+        if (!is_float)
+            return NULL;
+        return a == b ? is_number(draft, a)
+                      : EMIT(draft, "And", less_or_equal(draft, a, b), less_or_equal(draft, b, a));
+    default: return NULL;
+    }
+}
+
+Edge *emit_function(Draft *draft, Function function, Edge *const *operands) {
+    const FunctionInfo *info = function_info(function);
+    if (!operators[function])
+        fail(draft->ctx, TSM_INTERNAL, "the exporter cannot write the function %s", info->name);
+    Edge *last = operands[info->arity - 1];
+    Edge *spelt = has_operator(draft, function, last->dtype)
+                      ? NULL
+                      : spell_out(draft, function, operands[0], last);
+    if (spelt)
+        return spelt;
+    Message attributes = {{draft->ctx}};
+    if (function == FN_GELU_TANH)
+        attribute_string(&attributes, "approximate", "tanh");
+    if (function == FN_FMOD)
+        attribute_int(&attributes, "fmod", 1);
+    return emit_node(draft, &attributes, operators[function], operands, info->arity);
+}
