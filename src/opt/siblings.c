@@ -37,10 +37,10 @@ static bool is_uniform_map(const Node *node) {
 
 static bool would_take_epilogue(const Value *value) {
     for (int depth = 0; depth < MOST_VIEWS; depth++) {
-        const Node *user = only_user(value);
-        if (!user || (user->op != OP_RESHAPE && user->op != OP_TRANSPOSE))
+        if (value->use_count != 1 ||
+            (value->uses->user->op != OP_RESHAPE && value->uses->user->op != OP_TRANSPOSE))
             break;
-        value = user->results;
+        value = value->uses->user->results;
     }
     FOR_EACH_USE (use, value)
         if (use->user->op == OP_MAP || use->user->op == OP_CONCAT)
@@ -153,9 +153,10 @@ static Value *merge_siblings(Node *node, Op op) {
     FOR_EACH_USE (use, own.layer->inputs[0]) {
         if (++seen == MOST_SIBLINGS)
             break;
-        if (use->user != own.layer && use->user->op == op &&
-            as_branch(use->user, &branches[count]) && are_alike(&own, &branches[count]))
-            count++;
+        Branch other;
+        if (use->user != own.layer && use->user->op == op && as_branch(use->user, &other) &&
+            are_alike(&own, &other))
+            branches[count++] = other;
     }
     if (count == 1)
         return NULL;

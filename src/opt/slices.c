@@ -113,7 +113,8 @@ Value *drop_idle_update(Node *node) {
     Value *x = node->inputs[0];
     Value *values = node->inputs[1];
     if (value_max_elements(values) == 0 ||
-        (operand_of(values, OP_SLICE) == x && is_same_region(node, values->node)))
+        (values->node->op == OP_SLICE && values->node->inputs[0] == x &&
+         is_same_region(node, values->node)))
         return x;
     for (int axis = 0; axis < value_rank(x); axis++)
         if (step_of(node, axis) != 1)
