@@ -80,7 +80,6 @@ static Value *lower_swish(Call *call) {
     double alpha = call_float(call, "alpha", 1);
     if (alpha == 1)
         return build_unary(FN_SILU, x);
-    call->is_spelt_out = true;
     return multiply(x, build_unary(FN_SIGMOID, times(x, alpha)));
 }
 
@@ -132,7 +131,7 @@ const Operator activation_operators[] = {
     {"Softplus", 1, lower_softplus, WIDENED},
     {"Softsign", 1, lower_softsign, WIDENED},
     {"SwiGLU", 28, lower_swiglu, WIDENED},
-    {"Swish", 24, lower_swish, WIDENED | RAISED},
+    {"Swish", 24, lower_swish, WIDENED},
     {"ThresholdedRelu", 10, lower_thresholded_relu, WIDENED},
     {NULL},
 };

@@ -23,6 +23,7 @@ static Value *lower_gemm(Call *call) {
     call_require(call, value_rank(b) == 2, "B must be a matrix");
     call_require(call, value_rank(a) == 2 || call->opset >= 29, "A must be a matrix");
     call->is_spelt_out |= alpha != 1 || (c && beta != 1 && !c->is_constant);
+    call->is_spelt_out |= value_rank(a) != 2 || !dtype_is(a->type.dtype, CLASS_FLOAT);
     /* Integers stay exact, unless a factor is no integer. */
     bool has_fraction = alpha != trunc(alpha) || beta != trunc(beta);
     Value *product = build_matmul(a, b);

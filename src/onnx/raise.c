@@ -206,8 +206,9 @@ Draft *raise_document(const OnnxDocument *document) {
     graph->origin = draft->origin = NULL;
     for (int i = 0; i < graph->outputs.count; i++) {
         const Node *output = graph->outputs.at[i];
-        Edge *edge =
-            draft_bind_name(draft, edge_of(&raiser, output->inputs[0]), output->attrs.port.name);
+        Edge *edge = raise_empty(&raiser, output->inputs[0]->node);
+        edge = draft_bind_name(draft, edge ? edge : edge_of(&raiser, output->inputs[0]),
+                               output->attrs.port.name);
         edge->is_live = edge->is_output = true;
     }
     return draft;

@@ -22,6 +22,7 @@ typedef struct Raiser {
     int64_t opset;
     VEC(Raised *) values; /* by id */
     Map size_sources;     /* an expression's id, to a value that has it for a dimension */
+    Map count_sources;    /* likewise, to one that has that many elements */
 } Raiser;
 
 /* The draft's outputs and inputs are live. The graph gains dead nodes. */
@@ -41,9 +42,11 @@ bool splat_number(const Value *value, double *number);
 bool is_exact_in_float(double number);
 Value *without_broadcast(Value *value);
 
-/* The operand of an operator that broadcasts as NumPy does, but for its last `whole_rank` axes. */
-Edge *implicit_operand(Raiser *raiser, Value *value, int whole_rank);
-/* The same for operands that must still broadcast to their own leading axes. */
+/* The operand of an operator that broadcasts as NumPy does, where another has the whole shape. */
+Edge *implicit_operand(Raiser *raiser, Value *value);
+/* The shape that it has then. */
+Shape implicit_shape(Raiser *raiser, Value *value);
+/* Operands that broadcast against each other, in all but their last `whole_rank` axes. */
 void implicit_operands(Raiser *raiser, Value *const *values, int count, int whole_rank,
                        Edge **edges);
 

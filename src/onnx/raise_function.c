@@ -4,46 +4,19 @@
 #include "onnx/raise.h"
 
 static const char *const operators[FN_END] = {
-    [FN_NEG] = "Neg",
-    [FN_ABS] = "Abs",
-    [FN_SIGN] = "Sign",
-    [FN_FLOOR] = "Floor",
-    [FN_CEIL] = "Ceil",
-    [FN_ROUND] = "Round",
-    [FN_SQRT] = "Sqrt",
-    [FN_EXP] = "Exp",
-    [FN_LOG] = "Log",
-    [FN_TANH] = "Tanh",
-    [FN_ERF] = "Erf",
-    [FN_SIGMOID] = "Sigmoid",
-    [FN_GELU] = "Gelu",
-    [FN_GELU_TANH] = "Gelu",
-    [FN_SILU] = "Swish",
-    [FN_HARD_SWISH] = "HardSwish",
-    [FN_SIN] = "Sin",
-    [FN_COS] = "Cos",
-    [FN_NOT] = "Not",
-    [FN_ADD] = "Add",
-    [FN_SUB] = "Sub",
-    [FN_MUL] = "Mul",
-    [FN_DIV] = "Div",
-    [FN_MOD] = "Mod",
-    [FN_FMOD] = "Mod",
-    [FN_POW] = "Pow",
-    [FN_MIN] = "Min",
-    [FN_MAX] = "Max",
-    [FN_EQUAL] = "Equal",
-    [FN_LESS] = "Less",
-    [FN_LESS_EQUAL] = "LessOrEqual",
-    [FN_AND] = "And",
-    [FN_OR] = "Or",
-    [FN_XOR] = "Xor",
+    [FN_NEG] = "Neg",      [FN_ABS] = "Abs",        [FN_SIGN] = "Sign",
+    [FN_FLOOR] = "Floor",  [FN_CEIL] = "Ceil",      [FN_ROUND] = "Round",
+    [FN_SQRT] = "Sqrt",    [FN_EXP] = "Exp",        [FN_LOG] = "Log",
+    [FN_TANH] = "Tanh",    [FN_ERF] = "Erf",        [FN_SIGMOID] = "Sigmoid",
+    [FN_GELU] = "Gelu",    [FN_GELU_TANH] = "Gelu", [FN_HARD_SWISH] = "HardSwish",
+    [FN_SIN] = "Sin",      [FN_COS] = "Cos",        [FN_NOT] = "Not",
+    [FN_ADD] = "Add",      [FN_SUB] = "Sub",        [FN_MUL] = "Mul",
+    [FN_DIV] = "Div",      [FN_MOD] = "Mod",        [FN_FMOD] = "Mod",
+    [FN_POW] = "Pow",      [FN_MIN] = "Min",        [FN_MAX] = "Max",
+    [FN_EQUAL] = "Equal",  [FN_LESS] = "Less",      [FN_LESS_EQUAL] = "LessOrEqual",
+    [FN_AND] = "And",      [FN_OR] = "Or",          [FN_XOR] = "Xor",
     [FN_SELECT] = "Where",
 };
-
-static Edge *apply(Draft *draft, Function function, Edge *a, Edge *b) {
-    return emit_function(draft, function, (Edge *[]){a, b, NULL});
-}
 
 static Edge *with_number(Draft *draft, const char *op, Edge *x, double number) {
     return EMIT(draft, op, x, emit_number(draft, x->dtype, number));
@@ -101,21 +74,13 @@ static Edge *extreme(Draft *draft, Function function, Edge *a, Edge *b) {
                               : EMIT(draft, "Where", EMIT(draft, "Less", a, b), a, b);
 }
 
-static Edge *integer_remainder(Draft *draft, Edge *a, Edge *b) {
-    return EMIT(draft, "Sub", a, EMIT(draft, "Mul", EMIT(draft, "Div", a, b), b));
-}
-
 /* A remainder of the wrong sign is one divisor short. */
-static Edge *modulo_by_remainder(Draft *draft, Edge *a, Edge *b) {
-    Edge *rest = apply(draft, FN_FMOD, a, b);
-    if (dtype_is(a->dtype, CLASS_UNSIGNED))
-        return rest;
-    Edge *moved = EMIT(draft, "Add", rest, b);
-    if (!schema_allows(draft, "Where", a->dtype))
-        return apply(draft, FN_FMOD, moved, b);
+static Edge *float_modulo(Draft *draft, Edge *a, Edge *b) {
+    Edge *rest = emit_function(draft, FN_FMOD, (Edge *[]){a, b});
     Edge *sign = EMIT(draft, "Sign", rest);
     Edge *agreement = EMIT(draft, "Mul", sign, EMIT(draft, "Sign", b));
-    return EMIT(draft, "Where", with_number(draft, "Less", agreement, 0), moved, rest);
+    Edge *is_wrong = with_number(draft, "Less", agreement, 0);
+    return EMIT(draft, "Where", is_wrong, EMIT(draft, "Add", rest, b), rest);
 }
 
 static bool has_operator(const Draft *draft, Function function, DType dtype) {
@@ -133,10 +98,8 @@ static Edge *spell_out(Draft *draft, Function function, Edge *a, Edge *b) {
     case FN_NEG: return EMIT(draft, "Sub", emit_number(draft, a->dtype, is_float ? -0.0 : 0), a);
     case FN_GELU: return gelu(draft, a);
     case FN_GELU_TANH: return gelu_by_tanh(draft, a);
-    case FN_SILU: return EMIT(draft, "Mul", a, EMIT(draft, "Sigmoid", a));
     case FN_HARD_SWISH: return hard_swish(draft, a);
-    case FN_MOD: return modulo_by_remainder(draft, a, b);
-    case FN_FMOD: return is_float ? NULL : integer_remainder(draft, a, b);
+    case FN_MOD: return is_float ? float_modulo(draft, a, b) : NULL;
     case FN_MIN:
     case FN_MAX: return extreme(draft, function, a, b);
     case FN_LESS_EQUAL: return less_or_equal(draft, a, b);
@@ -151,6 +114,8 @@ static Edge *spell_out(Draft *draft, Function function, Edge *a, Edge *b) {
 
 Edge *emit_function(Draft *draft, Function function, Edge *const *operands) {
     const FunctionInfo *info = function_info(function);
+    if (function == FN_SILU) /* ONNX Runtime has Swish in opset 24 alone, but always fuses this */
+        return EMIT(draft, "Mul", operands[0], EMIT(draft, "Sigmoid", operands[0]));
     if (!operators[function])
         fail(draft->ctx, TSM_INTERNAL, "the exporter cannot write the function %s", info->name);
     Edge *last = operands[info->arity - 1];

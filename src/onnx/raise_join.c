@@ -150,15 +150,8 @@ static Value *update_by_pieces(const Node *update, Value *x, int axis) {
         return update->inputs[1];
     const Expr *start = update->attrs.slice.starts.dims[axis];
     int64_t step = update->attrs.slice.steps.at[axis];
-    Shape starts = {0};
-    Ints steps = {.count = value_rank(x)};
-    Shape sizes = x->type.shape;
-    for (int i = 0; i < value_rank(x); i++) {
-        shape_push(&starts, i == axis ? start : expr_const(start->pool, 0));
-        steps.at[i] = i == axis ? step : 1;
-    }
-    sizes.dims[axis] = value_dim(update->inputs[1], axis);
-    Value *part = update_by_pieces(update, build_slice(x, &starts, &steps, &sizes), axis + 1);
+    Value *part = slice_with_step(x, axis, start, step, value_dim(update->inputs[1], axis));
+    part = update_by_pieces(update, part, axis + 1);
     return place_along(x, part, axis, start, step);
 }
 

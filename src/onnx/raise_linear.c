@@ -1,6 +1,5 @@
-/* Matrix products, attention and sliding windows. */
+/* Matrix products and attention. */
 #include "ir/decompose.h"
-#include "ir/permute.h"
 #include "onnx/raise.h"
 
 static bool suits_gemm(const Node *matmul) {
@@ -29,8 +28,8 @@ static Edge *emit_gemm(Raiser *raiser, const Node *matmul, Edge *bias) {
 Edge *raise_biased_matmul(Raiser *raiser, const Node *node) {
     for (int side = 0; side < 2; side++) {
         const Node *matmul = absorbable(raiser, node->inputs[side], OP_MATMUL);
-        if (matmul && suits_gemm(matmul) && value_dim(matmul->inputs[0], 1)->min > 0)
-            return emit_gemm(raiser, matmul, implicit_operand(raiser, node->inputs[1 - side], 0));
+        if (matmul && suits_gemm(matmul))
+            return emit_gemm(raiser, matmul, implicit_operand(raiser, node->inputs[1 - side]));
     }
     return NULL;
 }
@@ -83,117 +82,8 @@ Edge *raise_vector_product(Raiser *raiser, const Node *node) {
                 edge_of(raiser, column ? column : matmul->inputs[1]));
 }
 
-/* What the operator gives for a row that is wholly masked differs between runtimes. */
-static bool suits_attention_operator(const Raiser *raiser, const Node *node) {
-    const Value *queries = node->inputs[0];
-    return queries->type.dtype == DTYPE_F32 &&
-           schema_allows(raiser->draft, "Attention", DTYPE_F32) && value_rank(queries) == 4 &&
-           node->attrs.attention.scale > 0 && !node->attrs.attention.zeroes_nan &&
-           node->inputs[1]->node->op != OP_BROADCAST && node->inputs[2]->node->op != OP_BROADCAST;
-}
-
+/* Not as the operator of opset 23: runtimes differ on a row that is wholly masked, and the result
+ * would no longer compile. */
 Edge *raise_attention(Raiser *raiser, const Node *node) {
-    if (!suits_attention_operator(raiser, node))
-        return edge_of(raiser, decompose_attention(raiser->graph, node, node->inputs));
-    Edge *keys = edge_of(raiser, build_merged_transpose(node->inputs[1], &(Ints){4, {0, 1, 3, 2}}));
-    Edge *mask = node->input_count == 4 ? implicit_operand(raiser, node->inputs[3], 2) : NULL;
-    Message attributes = {{raiser->ctx}};
-    attribute_float(&attributes, "scale", node->attrs.attention.scale);
-    return EMIT_WITH(raiser->draft, &attributes, "Attention", edge_of(raiser, node->inputs[0]),
-                     keys, edge_of(raiser, node->inputs[2]), mask);
-}
-
-/* ---- Windows ---- */
-
-static bool all_are(const int64_t *values, int count, int64_t value) {
-    for (int i = 0; i < count; i++)
-        if (values[i] != value)
-            return false;
-    return true;
-}
-
-/* ONNX Runtime refuses a pool whose pads reach the kernel's size. */
-static bool has_plain_pads(const Window *window, bool is_pool) {
-    for (int i = 0; i < 2 * window->rank; i++) {
-        const Expr *pad = (i % 2 ? window->after : window->before)[i / 2];
-        if (!expr_is_const(pad) || (is_pool && pad->constant >= window->kernel[i / 2]))
-            return false;
-    }
-    return true;
-}
-
-/* Moves the window's pads into a node of their own. */
-static Value *pad_apart(Value *x, Value *fill, Window *window) {
-    const Expr *zero = expr_const(x->node->graph->exprs, 0);
-    Shape before = {2, {zero, zero}};
-    Shape after = before;
-    for (int axis = 0; axis < window->rank; axis++) {
-        shape_push(&before, window->before[axis]);
-        shape_push(&after, window->after[axis]);
-        window->before[axis] = window->after[axis] = zero;
-    }
-    return build_pad(x, fill, &before, &after);
-}
-
-static Message window_attributes(Context *ctx, const Window *window) {
-    int rank = window->rank;
-    int64_t pads[2 * MAX_SPATIAL_RANK] = {0};
-    for (int axis = 0; axis < rank; axis++) {
-        pads[axis] = window->before[axis]->constant;
-        pads[rank + axis] = window->after[axis]->constant;
-    }
-    Message attributes = {{ctx}};
-    attribute_ints(&attributes, "kernel_shape", window->kernel, rank);
-    attribute_ints(&attributes, "strides", window->stride, rank);
-    if (!all_are(pads, 2 * rank, 0))
-        attribute_ints(&attributes, "pads", pads, 2 * rank);
-    if (!all_are(window->dilation, rank, 1))
-        attribute_ints(&attributes, "dilations", window->dilation, rank);
-    return attributes;
-}
-
-Edge *raise_conv(Raiser *raiser, const Node *node) {
-    Window window = node->attrs.conv.window;
-    Value *x = node->inputs[0];
-    offer_sizes(raiser, x);
-    if (!has_plain_pads(&window, false))
-        x = pad_apart(x, number_like(x, 0), &window);
-    Message attributes = window_attributes(raiser->ctx, &window);
-    if (node->attrs.conv.groups != 1)
-        attribute_int(&attributes, "group", node->attrs.conv.groups);
-    Edge *bias = node->input_count == 3 ? edge_of(raiser, node->inputs[2]) : NULL;
-    return EMIT_WITH(raiser->draft, &attributes, "Conv", edge_of(raiser, x),
-                     edge_of(raiser, node->inputs[1]), bias);
-}
-
-static bool rounds_up(const Node *pool) {
-    const Window *window = &pool->attrs.pool.window;
-    for (int axis = 0; axis < window->rank; axis++)
-        if (window_output_size(window, axis, value_dim(pool->inputs[0], axis + 2), false) !=
-            value_dim(pool->results, axis + 2))
-            return true;
-    return false;
-}
-
-Edge *raise_pool(Raiser *raiser, const Node *node) {
-    Window window = node->attrs.pool.window;
-    Value *x = node->inputs[0];
-    DType dtype = x->type.dtype;
-    bool is_max = node->attrs.pool.kind == REDUCE_MAX;
-    offer_sizes(raiser, x);
-    if (!has_plain_pads(&window, true) && !rounds_up(node) &&
-        (is_max || node->attrs.pool.counts_pads))
-        x = pad_apart(
-            x, build_scalar(raiser->graph, dtype, is_max ? scalar_lowest(dtype) : (Scalar){0}),
-            &window);
-    if (!has_plain_pads(&window, false) || (rounds_up(node) && raiser->opset < 10) ||
-        (!all_are(window.dilation, window.rank, 1) && raiser->opset < (is_max ? 10 : 19)))
-        return emit_lack(raiser->draft, dtype, "pool with such a window");
-    Message attributes = window_attributes(raiser->ctx, &window);
-    if (rounds_up(node))
-        attribute_int(&attributes, "ceil_mode", 1);
-    if (!is_max && node->attrs.pool.counts_pads)
-        attribute_int(&attributes, "count_include_pad", 1);
-    return EMIT_WITH(raiser->draft, &attributes, is_max ? "MaxPool" : "AveragePool",
-                     edge_of(raiser, x));
+    return edge_of(raiser, decompose_attention(raiser->graph, node, node->inputs));
 }

@@ -107,9 +107,8 @@ static Edge *raise_select(Raiser *raiser, const Node *node) {
     if (!x || !absorbable(raiser, node->inputs[0], OP_MAP))
         return raise_leaky_relu(raiser, node);
     Edge *is_nan = EMIT(raiser->draft, "IsNaN", edge_of(raiser, x));
-    Edge *if_nan = implicit_operand(raiser, node->inputs[2], 0);
-    return EMIT(raiser->draft, "Where", is_nan, if_nan,
-                implicit_operand(raiser, node->inputs[1], 0));
+    Edge *if_nan = implicit_operand(raiser, node->inputs[2]);
+    return EMIT(raiser->draft, "Where", is_nan, if_nan, implicit_operand(raiser, node->inputs[1]));
 }
 
 static Edge *raise_not(Raiser *raiser, const Node *node) {

@@ -38,8 +38,12 @@ static Operand narrowed(Raiser *raiser, Value *value, int whole_rank) {
                                 : *shape};
 }
 
-Edge *implicit_operand(Raiser *raiser, Value *value, int whole_rank) {
-    Operand operand = narrowed(raiser, value, whole_rank);
+Shape implicit_shape(Raiser *raiser, Value *value) {
+    return narrowed(raiser, value, 0).shape;
+}
+
+Edge *implicit_operand(Raiser *raiser, Value *value) {
+    Operand operand = narrowed(raiser, value, 0);
     return edge_as(raiser, operand.value, &operand.shape);
 }
 

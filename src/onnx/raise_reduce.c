@@ -19,6 +19,11 @@ Edge *emit_reduction(Raiser *raiser, Reduction kind, Edge *x, const Ints *axes, 
     return EMIT_WITH(raiser->draft, &attributes, operators[kind], x, list);
 }
 
+static bool is_reduction_of_nothing(const Node *reduce) {
+    return value_max_elements(reduce->inputs[0]) == 0 &&
+           shape_is_static(&reduce->results->type.shape);
+}
+
 Edge *raise_reduce(Raiser *raiser, const Node *node) {
     const Value *x = node->inputs[0];
     DType dtype = x->type.dtype;
@@ -26,7 +31,7 @@ Edge *raise_reduce(Raiser *raiser, const Node *node) {
     const Ints *axes = &node->attrs.reduce.axes;
     if (axes->count == 0)
         return edge_of(raiser, x);
-    if (value_max_elements(x) == 0) {
+    if (is_reduction_of_nothing(node)) {
         Value *identity = kind == REDUCE_MEAN
                               ? build_number(raiser->graph, dtype, NAN)
                               : build_scalar(raiser->graph, dtype, reduction_identity(kind, dtype));
@@ -45,8 +50,7 @@ Edge *raise_reduce(Raiser *raiser, const Node *node) {
 
 Edge *raise_dropped_axes(Raiser *raiser, const Node *node) {
     const Node *reduce = absorbable(raiser, node->inputs[0], OP_REDUCE);
-    if (!reduce || reduce->attrs.reduce.axes.count == 0 ||
-        value_max_elements(reduce->inputs[0]) == 0)
+    if (!reduce || reduce->attrs.reduce.axes.count == 0 || is_reduction_of_nothing(reduce))
         return NULL;
     const Ints *axes = &reduce->attrs.reduce.axes;
     Shape rest = {0};

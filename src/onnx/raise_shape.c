@@ -180,14 +180,15 @@ Edge *raise_broadcast(Raiser *raiser, const Node *node) {
         Edge *sizes = sizes_edge(raiser, to->dims, to->rank);
         return draft_node(draft, "ConstantOfShape", dtype, &sizes, 1, &attributes);
     }
-    Shape repeats = *to;
-    for (int axis = 0; axis < to->rank; axis++)
-        if (value_dim(x, axis) == to->dims[axis])
-            repeats.dims[axis] = constant(raiser, 1);
     bool has_expand = raiser->opset >= 8;
+    Shape from = has_expand ? implicit_shape(raiser, x) : x->type.shape;
+    Shape repeats = *to;
+    for (int back = 1; back <= from.rank; back++)
+        if (from.dims[from.rank - back] == to->dims[to->rank - back])
+            repeats.dims[to->rank - back] = constant(raiser, 1);
     if (has_expand && !shape_is_static(&repeats) && sizes_are_at_hand(raiser, to))
         repeats = *to;
     Edge *sizes = sizes_edge(raiser, repeats.dims, repeats.rank);
-    return has_expand ? EMIT(draft, "Expand", implicit_operand(raiser, x, 0), sizes)
+    return has_expand ? EMIT(draft, "Expand", implicit_operand(raiser, x), sizes)
                       : EMIT(draft, "Tile", edge_of(raiser, x), sizes);
 }

@@ -2,12 +2,21 @@
 #include "ir/shape_values.h"
 #include "onnx/raise.h"
 
+static void offer(Context *ctx, Map *sources, const Expr *size, const Value *value) {
+    if (!expr_is_const(size) && !map_get(sources, &size->id, sizeof size->id))
+        map_put(ctx, sources, &size->id, sizeof size->id, value);
+}
+
 void offer_sizes(Raiser *raiser, const Value *value) {
-    for (int axis = 0; axis < value_rank(value); axis++) {
-        const Expr *size = value_dim(value, axis);
-        if (!expr_is_const(size) && !map_get(&raiser->size_sources, &size->id, sizeof size->id))
-            map_put(raiser->ctx, &raiser->size_sources, &size->id, sizeof size->id, value);
+    const Shape *shape = &value->type.shape;
+    bool is_simple = true; /* a product of sums could be too large an expression */
+    for (int axis = 0; axis < shape->rank; axis++) {
+        offer(raiser->ctx, &raiser->size_sources, shape->dims[axis], value);
+        is_simple &= shape->dims[axis]->kind == EXPR_SYMBOL || expr_is_const(shape->dims[axis]);
     }
+    if (is_simple)
+        offer(raiser->ctx, &raiser->count_sources,
+              shape_product(raiser->graph->exprs, shape, 0, shape->rank), value);
 }
 
 static const Value *source_of(const Raiser *raiser, const Expr *size) {
@@ -93,7 +102,23 @@ static Edge *extreme(const Raiser *raiser, Function function, Edge *a, Edge *b) 
     return combine(raiser, FN_DIV, twice, number(raiser, 2, 0));
 }
 
+static Edge *rest_of(const Raiser *raiser, Edge *a, Edge *b) {
+    return combine(raiser, FN_SUB, a, combine(raiser, FN_MUL, combine(raiser, FN_DIV, a, b), b));
+}
+
+static Edge *modulo(const Raiser *raiser, const Expr *size, Edge *a, Edge *b) {
+    if (raiser->opset >= 10)
+        return combine(raiser, FN_MOD, a, b);
+    Edge *rest = rest_of(raiser, a, b);
+    return size->left->min >= 0 ? rest : rest_of(raiser, combine(raiser, FN_ADD, rest, b), b);
+}
+
 static Edge *one_size(Raiser *raiser, const Expr *size, int rank) {
+    const Value *whole = map_get(&raiser->count_sources, &size->id, sizeof size->id);
+    if (whole && rank == 0) {
+        Edge *x = edge_of(raiser, whole);
+        return draft_node(raiser->draft, "Size", DTYPE_I64, &x, 1, NULL);
+    }
     const Value *source = source_of(raiser, size);
     if (source) {
         Ints axes = axes_with_sizes(source, &size, 1);
@@ -111,10 +136,10 @@ static Edge *one_size(Raiser *raiser, const Expr *size, int rank) {
     Edge *b = one_size(raiser, size->right, rank);
     switch (size->kind) {
     case EXPR_MUL: return combine(raiser, FN_MUL, a, b);
-    case EXPR_MOD: return combine(raiser, FN_MOD, a, b);
+    case EXPR_MOD: return modulo(raiser, size, a, b);
     case EXPR_DIV:
         if (size->left->min < 0) /* Div rounds towards zero */
-            a = combine(raiser, FN_SUB, a, combine(raiser, FN_MOD, a, b));
+            a = combine(raiser, FN_SUB, a, modulo(raiser, size, a, b));
         return combine(raiser, FN_DIV, a, b);
     default: return extreme(raiser, size->kind == EXPR_MAX ? FN_MAX : FN_MIN, a, b);
     }

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,8 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from .cases import assert_mentions, by_onnxruntime, difference, f32, field, grid, noise, parse
+from .cases import assert_mentions, by_onnxruntime, f32, field, grid, noise, parse
+from .exports import assert_same, ops, symbolic
 
 LOWEST, HIGHEST = -(2**63) + 1, 2**63 - 1
 
@@ -31,35 +31,12 @@ def optimize(command, tmp_path):
     return run
 
 
-def ops(model):
-    return Counter(node.op_type for node in model.graph.node)
-
-
-def assert_same(before, after, *all_feeds):
-    for feeds in all_feeds:
-        results = zip(by_onnxruntime(after, feeds), by_onnxruntime(before, feeds), strict=True)
-        for port, (actual, expected) in zip(before.graph.output, results, strict=True):
-            sizes = {name: np.shape(array) for name, array in feeds.items()}
-            assert not difference(actual, expected, 1e-4, 1e-5), f"{port.name} for {sizes}"
-
-
 def with_shapes(model):
     """Adds each output's Shape as an output, which shows what sizes were inferred for it."""
     for name in [port.name for port in model.graph.output]:
         model.graph.node.append(helper.make_node("Shape", [name], [f"{name}_shape"]))
         port = helper.make_tensor_value_info(f"{name}_shape", TensorProto.INT64, [None])
         model.graph.output.append(port)
-    return model
-
-
-def symbolic(inputs, body, opset=21, functions="", **constants):
-    """A model of statements on float inputs. Each value named y... is an output."""
-    model = parse(f"g ({inputs}) => (float[] y) {{ {body} }} {functions}", opset)
-    del model.graph.output[:]
-    for name in (name for node in model.graph.node for name in node.output if name[:1] == "y"):
-        model.graph.output.add(name=name)
-    for name, values in constants.items():
-        model.graph.initializer.append(numpy_helper.from_array(np.asarray(values), name))
     return model
 
 
