@@ -6,17 +6,25 @@
 #include "ir/verify.h"
 #include "onnx/document.h"
 
-static OnnxDocument *open_source(Context *ctx, const Source *source, const ImportOptions *pins) {
+/* Far enough from overflow to be added to. */
+static const int64_t NO_LIMIT = INT64_MAX / 2;
+
+static int64_t fold_limit(const CompileOptions *options) {
+    return options->has_fold_limit ? min_i64(options->folding.limit, NO_LIMIT) : 0;
+}
+
+static OnnxDocument *open_source(Context *ctx, const Source *source,
+                                 const CompileOptions *options) {
     if (!source->bytes.data && path_is_folder(source->path))
         fail(ctx, TSM_INVALID, "'%s' is a folder; this needs the model's file", source->path);
     Bytes bytes = source->bytes.data ? source->bytes : file_map(ctx, source->path);
-    return onnx_open(ctx, bytes, source->path, pins);
+    return onnx_open(ctx, bytes, source->path, &options->pins,
+                     options->folding.decide ? NO_LIMIT : fold_limit(options));
 }
 
 /* What is left of the limit, counted from the model as it came. A callback's word is final. */
 static int64_t spare_bytes(const CompileOptions *options, int64_t before, int64_t after) {
-    int64_t limit = options->has_fold_limit ? min_i64(options->folding.limit, INT64_MAX / 2) : 0;
-    return options->folding.decide ? 0 : max_i64(before + limit - after, 0);
+    return options->folding.decide ? 0 : max_i64(before + fold_limit(options) - after, 0);
 }
 
 static const char *summarize(Context *ctx, const OnnxDocument *document,
@@ -32,7 +40,7 @@ static const char *summarize(Context *ctx, const OnnxDocument *document,
 
 const char *optimize_to_file(Context *ctx, const Source *source, const CompileOptions *options,
                              const char *path) {
-    OnnxDocument *document = open_source(ctx, source, &options->pins);
+    OnnxDocument *document = open_source(ctx, source, options);
     Graph *graph = document->graph;
     graph_verify(graph);
     int64_t model_bytes = graph_constant_bytes(graph);

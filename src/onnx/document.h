@@ -34,6 +34,7 @@ typedef struct OnnxDocument {
     VEC(KeptNode) kept;
     VEC(NamedSize) sizes;
     VEC(const char *) value_names; /* by value id: the model's name for it, or NULL; may be short */
+    ValueList initializers; /* those that became constants, even if they have since been removed */
     /* By the value id of an OP_INPUT, which is its place in the graph's inputs: it has no rank, or
      * a type that we lack, and the port's type is a stand-in. */
     bool *is_input_opaque;
@@ -47,9 +48,11 @@ static inline bool document_is_opaque(const OnnxDocument *document, const Value 
 }
 
 /* As onnx_import, but pins are optional: any other dimension becomes a symbol of at least 1. A node
- * is lowered only if an exporter can spell the result in no more nodes, or if it is constant. Every
- * other node is kept, whether or not Tensmith knows its operator. */
-OnnxDocument *onnx_open(Context *ctx, Bytes model, const char *path, const ImportOptions *options);
+ * is lowered only if an exporter can spell the result in no more nodes, or if it is constant and
+ * storing it would add at most `fold_limit` bytes. Every other node is kept, whether or not
+ * Tensmith knows its operator. */
+OnnxDocument *onnx_open(Context *ctx, Bytes model, const char *path, const ImportOptions *options,
+                        int64_t fold_limit);
 
 /* Zeroed, they are the defaults. */
 typedef struct ExportOptions {

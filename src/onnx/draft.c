@@ -1,12 +1,17 @@
 #include "onnx/draft.h"
 
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/hash.h"
 #include "base/integer.h"
 #include "onnx/captures.h"
 #include "onnx/fields.h"
 
 enum {
     NODE_BYTES = 96, /* roughly what a node and its operands take in a file */
-    LARGEST_STORED_INSTEAD = 64 * 1024
+    LARGEST_STORED_INSTEAD = 64 * 1024,
+    LARGEST_COMPARED = 256 * 1024
 };
 
 Draft *draft_create(const OnnxDocument *document) {
@@ -95,16 +100,21 @@ static Text constant_key(const Draft *draft, const char *kind, DType dtype, cons
     return key;
 }
 
-Edge *draft_constant(Draft *draft, const Tensor *tensor) {
+static Edge *intern(Draft *draft, const Tensor *tensor, bool copies) {
+    size_t bytes = tensor_bytes(tensor);
     Text key = constant_key(draft, "elements", tensor->dtype, &tensor->sizes);
-    size_t start = key.length;
-    text_append(&key, tensor->data, tensor_bytes(tensor));
+    text_printf(&key, "%" PRIx64, hash_bytes(0, tensor->data, bytes));
     Edge *edge = made_before(draft, &key);
-    if (edge)
+    if (edge && memcmp(edge->payload.data, tensor->data, bytes) == 0)
         return edge;
     edge = draft_edge(draft, tensor->dtype);
-    make_constant(edge, &tensor->sizes, key.data + start, NULL);
+    make_constant(edge, &tensor->sizes,
+                  copies ? context_copy(draft->ctx, tensor->data, bytes) : tensor->data, NULL);
     return remember(draft, &key, edge);
+}
+
+Edge *draft_constant(Draft *draft, const Tensor *tensor) {
+    return intern(draft, tensor, true);
 }
 
 Edge *draft_ints(Draft *draft, const int64_t *numbers, int count) {
@@ -114,8 +124,8 @@ Edge *draft_ints(Draft *draft, const int64_t *numbers, int count) {
 Edge *draft_stored(Draft *draft, const Value *value, const Ints *sizes) {
     DType dtype = value->type.dtype;
     const void *data = value->node->op == OP_CONSTANT ? value->node->attrs.constant.data : NULL;
-    if (data && type_max_bytes(&value->type) <= SMALL_CONSTANT_BYTES)
-        return draft_constant(draft, &(Tensor){dtype, *sizes, data});
+    if (data && type_max_bytes(&value->type) <= LARGEST_COMPARED)
+        return intern(draft, &(Tensor){dtype, *sizes, data}, false);
     Text key = constant_key(draft, "value", dtype, sizes);
     text_printf(&key, "%d", value->id);
     Edge *edge = made_before(draft, &key);

@@ -174,7 +174,7 @@ void importer_lower_nodes(Importer *importer, Scope *scope) {
     for (int i = 0; i < scope->nodes->count; i++) {
         Call call = importer_begin_call(importer, scope, &scope->nodes->at[i]);
         importer_lower_call(importer, &call);
-        if (importer->is_for_export && call.op && !call_comes_back(&call))
+        if (importer->is_for_export && call.op && !call_comes_back(&call, 0))
             fail(call.ctx, TSM_UNSUPPORTED, "node '%s' would not come back", call.origin);
         importer_end_call(scope, &call);
     }

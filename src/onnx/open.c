@@ -15,6 +15,7 @@ typedef struct Opener {
     OnnxDocument *document;
     Map declared; /* name to ProtoPort, from the model's value_info */
     int unknown_size_count;
+    int64_t fold_limit;
 } Opener;
 
 /* One try at something that may fail. */
@@ -89,6 +90,8 @@ static void open_initializer(Opener *opener, const char *name) {
         binding->value = add_result(opener, external, 0, (Type){DTYPE_NONE});
     } else if (status != TSM_OK) {
         fail_again(opener->ctx, status);
+    } else {
+        VEC_PUSH(opener->ctx, opener->document->initializers, binding->value);
     }
     name_value(opener, importer_look_up(&opener->importer, &opener->scope, NULL, name), name);
 }
@@ -224,7 +227,7 @@ static void open_node(Opener *opener, const ProtoNode *node) {
     Call call = importer_begin_call(&opener->importer, &opener->scope, node);
     int first = call.graph->nodes.count;
     bool is_lowered = is_worth_trying(opener, &call) && lower_if_possible(opener, &call) &&
-                      (!call.op || call_comes_back(&call)) &&
+                      (!call.op || call_comes_back(&call, opener->fold_limit)) &&
                       !exposes_unknown_size(opener, &call, first);
     if (!is_lowered)
         keep_node(opener, &call);
@@ -280,10 +283,12 @@ static void read_declared_types(Opener *opener) {
     }
 }
 
-OnnxDocument *onnx_open(Context *ctx, Bytes model, const char *path, const ImportOptions *options) {
+OnnxDocument *onnx_open(Context *ctx, Bytes model, const char *path, const ImportOptions *options,
+                        int64_t fold_limit) {
     const char *subject = context_set_subject(ctx, path);
     OnnxDocument *document = NEW(ctx, OnnxDocument);
-    Opener opener = {ctx, importer_create(ctx, model, path, true), .document = document};
+    Opener opener = {ctx, importer_create(ctx, model, path, true), .document = document,
+                     .fold_limit = fold_limit};
     const ProtoModel *proto = opener.importer.model;
     *document = (OnnxDocument){model, path, proto, opener.importer.graph};
     opener.scope = importer_main_scope(&opener.importer);

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "interp/interp.h"
 #include "ir/shape_values.h"
 #include "onnx/formula.h"
 
 enum {
-    MAX_CONSTANT_INPUT = 1 << 20 /* elements */
+    MAX_CONSTANT_INPUT = 1 << 20,                  /* elements */
+    LARGEST_SIZE_LIST = MAX_RANK * sizeof(int64_t) /* bytes; so much is always folded */
 };
 
 /* Ignoring a part of a node could silently change its meaning. */
@@ -57,11 +59,22 @@ void call_lower(Call *call, const Operator *op) {
     fail(ctx, status, "node '%s' (%s): %s", call->origin, op->name, reason);
 }
 
-bool call_comes_back(const Call *call) {
-    bool folds = true;
-    for (int i = 0; i < call->node->outputs.count; i++)
-        folds &= !call->outputs[i] || call->outputs[i]->is_constant;
-    return folds || (call->op->traits & RAISED && !call->is_spelt_out);
+bool call_comes_back(const Call *call, int64_t fold_limit) {
+    if (call->op->traits & RAISED && !call->is_spelt_out)
+        return true;
+    int64_t growth = 0;
+    for (int i = 0; i < call->node->outputs.count; i++) {
+        const Value *output = call->outputs[i];
+        if (output && !output->is_constant)
+            return false;
+        if (output && type_max_bytes(&output->type) > LARGEST_SIZE_LIST)
+            growth += type_max_bytes(&output->type);
+    }
+    for (int i = 0; i < call->node->inputs.count && growth > 0; i++)
+        if (call->inputs[i] && call->inputs[i]->is_constant)
+            growth -= min_i64(type_max_bytes(&call->inputs[i]->type),
+                              type_max_bytes(&value_behind_views(call->inputs[i])->type));
+    return growth <= fold_limit;
 }
 
 void call_require(const Call *call, bool condition, const char *rule) {

@@ -52,8 +52,9 @@ struct Call {
 
 /* Fills in the outputs. Any failure within is reported under the node's name. */
 void call_lower(Call *call, const Operator *op);
-/* After lowering: whether export would need no more nodes than this one. */
-bool call_comes_back(const Call *call);
+/* After lowering: whether export would need no more nodes than this one, given how many bytes a
+ * fold may add. */
+bool call_comes_back(const Call *call, int64_t fold_limit);
 void call_require(const Call *call, bool condition, const char *rule);
 
 Value *call_input(Call *call, int index);

@@ -141,6 +141,8 @@ Edge *edge_of(Raiser *raiser, const Value *value) {
     else if (state->is_fixed && !edge->known)
         edge->known = value;
     note_names(raiser, value, edge);
+    if (!edge->problem && (node->op == OP_CONCAT || node->op == OP_PAD || node->op == OP_SLICE))
+        offer_sizes(raiser, value);
     return state->edge = edge;
 }
 
@@ -197,6 +199,11 @@ Draft *raise_document(const OnnxDocument *document) {
     Raiser raiser = {graph->ctx, graph, draft, document->model->opset};
     for (int i = 0; i < graph->inputs.count; i++)
         edge_of(&raiser, graph->inputs.at[i]->results);
+    /* A bias that was reshaped to broadcast, and is then written as it came, gets its name back. */
+    for (int i = 0; i < document->initializers.count; i++) {
+        const Value *value = document->initializers.at[i];
+        note_names(&raiser, value, raise_constant(&raiser, value->node));
+    }
     for (int i = 0, count = graph->nodes.count; i < count; i++) {
         const Node *node = graph->nodes.at[i];
         graph->origin = draft->origin = node->origin;

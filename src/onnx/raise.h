@@ -50,7 +50,7 @@ Shape implicit_shape(Raiser *raiser, Value *value);
 void implicit_operands(Raiser *raiser, Value *const *values, int count, int whole_rank,
                        Edge **edges);
 
-/* Offers a value that is sure to be computed as a source of its sizes. */
+/* Offers a value as a source of its sizes. It should be one that no later node can absorb. */
 void offer_sizes(Raiser *raiser, const Value *value);
 /* int64: a size of rank 0, and a list of them. */
 Edge *size_edge(Raiser *raiser, const Expr *size);

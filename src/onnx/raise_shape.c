@@ -106,41 +106,8 @@ static Edge *emit_reshape(Raiser *raiser, Value *x, const Shape *to) {
     return EMIT_WITH(raiser->draft, &attributes, "Reshape", edge_of(raiser, x), sizes);
 }
 
-/* A reshape that merges each repeated axis with the axes inside it. */
-static Edge *raise_tile(Raiser *raiser, const Node *node) {
-    const Node *broadcast = absorbable(raiser, node->inputs[0], OP_BROADCAST);
-    if (!broadcast || broadcast->inputs[0]->node->op != OP_RESHAPE)
-        return NULL;
-    Value *x = broadcast->inputs[0]->node->inputs[0];
-    const Shape *narrow = &broadcast->inputs[0]->type.shape;
-    const Shape *wide = &broadcast->attrs.shape;
-    const Shape *to = &node->attrs.shape;
-    if (value_rank(x) != to->rank || to->rank == 0)
-        return NULL;
-    Shape repeats = {0};
-    int next = 0;
-    for (int axis = 0; axis < to->rank; axis++) {
-        shape_push(&repeats, constant(raiser, 1));
-        for (; next < wide->rank && expr_is(narrow->dims[next], 1) &&
-               expr_mul(repeats.dims[axis], value_dim(x, axis)) != to->dims[axis];
-             next++)
-            repeats.dims[axis] = expr_mul(repeats.dims[axis], wide->dims[next]);
-        if (expr_mul(repeats.dims[axis], value_dim(x, axis)) != to->dims[axis])
-            return NULL;
-        if (expr_is(value_dim(x, axis), 1))
-            continue;
-        while (next < wide->rank && expr_is(wide->dims[next], 1))
-            next++;
-        if (next == wide->rank || narrow->dims[next++] != value_dim(x, axis))
-            return NULL;
-    }
-    Edge *counts = sizes_edge(raiser, repeats.dims, repeats.rank);
-    return EMIT(raiser->draft, "Tile", edge_of(raiser, x), counts);
-}
-
 Edge *raise_reshape(Raiser *raiser, const Node *node) {
-    static Raising *const patterns[] = {raise_dropped_axes, raise_indexing, raise_vector_product,
-                                        raise_tile};
+    static Raising *const patterns[] = {raise_dropped_axes, raise_indexing, raise_vector_product};
     Value *x = node->inputs[0];
     const Shape *to = &node->attrs.shape;
     if (shape_equal(&x->type.shape, to) || (can_store_reshaped(raiser, x) && shape_is_static(to)))
@@ -148,13 +115,18 @@ Edge *raise_reshape(Raiser *raiser, const Node *node) {
     Edge *edge = NULL;
     for (int i = 0; i < COUNT_OF(patterns) && !edge; i++)
         edge = patterns[i](raiser, node);
+    if (edge)
+        return edge;
     Ints axes;
-    if (!edge && adds_unit_axes(&x->type.shape, to, &axes))
-        edge = emit_with_axes(raiser, "Unsqueeze", edge_of(raiser, x), &axes);
-    edge = edge ? edge : raise_flatten(raiser, x, to);
+    if (adds_unit_axes(&x->type.shape, to, &axes))
+        return emit_with_axes(raiser, "Unsqueeze", edge_of(raiser, x), &axes);
+    offer_sizes(raiser, x);
+    edge = raise_flatten(raiser, x, to);
     if (!edge && adds_unit_axes(to, &x->type.shape, &axes))
-        edge = emit_with_axes(raiser, "Squeeze", edge_of(raiser, x), &axes);
-    return edge ? edge : emit_reshape(raiser, x, to);
+        return emit_with_axes(raiser, "Squeeze", edge_of(raiser, x), &axes);
+    edge = edge ? edge : emit_reshape(raiser, x, to);
+    offer_sizes(raiser, node->results);
+    return edge;
 }
 
 Edge *raise_transpose(Raiser *raiser, const Node *node) {

@@ -157,6 +157,9 @@ static const Expr *slice_end(const Expr *start, const Expr *size, int64_t step,
     const Expr *end = expr_add(start, expr_muli(size, step));
     if (step < 0 && expr_is_const(end))
         return end->constant >= 0 ? end : expr_const(exprs, -INT64_MAX);
+    for (int64_t stop = -1; step < -1 && stop <= FARTHEST_END; stop++)
+        if (expr_ceil_divi(expr_addi(start, -stop), -step) == size)
+            return expr_const(exprs, stop < 0 ? -INT64_MAX : stop);
     if (step < 0)
         return expr_sub(end, length);
     if (expr_sub(end, length)->min >= 0)

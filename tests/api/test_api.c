@@ -376,9 +376,28 @@ static void a_callback_decides_whether_weights_are_packed(Context *ctx) {
     assert_refused(tsm_options_set_fold_limit(options, -1), TSM_INVALID, "fold limit");
 }
 
+static void an_optimised_model_is_written_and_compiles(Context *ctx) {
+    const tsm_source source = {TENSMITH_SOURCE_DIR "/examples/digits/digits.onnx"};
+    const char *path = path_join(ctx, temporary_folder(ctx), "out.onnx");
+    char *report;
+    assert_ok(tsm_optimize(&source, NULL, path, &report));
+    assert_non_null(strstr(report, context_format(ctx, " %zu bytes", file_map(ctx, path).size)));
+    tsm_free(report);
+    assert_ok(tsm_optimize(&(tsm_source){path}, NULL, path, NULL));
+    assert_ok(tsm_inspect(&(tsm_source){path}, NULL, TSM_REPORT_SUMMARY, &report));
+    tsm_free(report);
+
+    assert_refused(tsm_optimize(&source, NULL, NULL, &report), TSM_INVALID, "`path` is NULL");
+    assert_null(report);
+    assert_refused(tsm_optimize(NULL, NULL, path, NULL), TSM_INVALID, "`source` is NULL");
+    tsm_source text = model_source(ctx, FN_ABS);
+    assert_refused(tsm_optimize(&text, NULL, path, NULL), TSM_INVALID, "not an ONNX model");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         GUARDED_TEST(a_callback_decides_whether_weights_are_packed),
+        GUARDED_TEST(an_optimised_model_is_written_and_compiles),
         GUARDED_TEST(a_model_describes_itself_and_runs),
         GUARDED_TEST(wrong_tensors_are_refused_by_name),
         GUARDED_TEST(wrong_options_and_sources_are_refused),

@@ -212,7 +212,7 @@ static void large_models_get_a_data_file_that_spares_the_source(Context *ctx) {
                      file_map(ctx, path).size + file_map(ctx, summary.data_path).size);
     assert_computes(ctx, path, graph, inputs, expected);
 
-    summary = export_small(onnx_open(ctx, file_map(ctx, path), path, NULL), path);
+    summary = export_small(onnx_open(ctx, file_map(ctx, path), path, NULL, 0), path);
     assert_string_equal(summary.data_path, path_join(ctx, folder, "m.onnx.1.data"));
     assert_int_equal(folder_list(ctx, folder).count, 3);
     assert_computes(ctx, path, graph, inputs, expected);
