@@ -84,6 +84,7 @@ bench: all package $(VENV)/.bench-installed
 	$(VENV)/bin/python bench/costs.py --command $(COMMAND)
 	$(VENV)/bin/python bench/light_models.py --command $(COMMAND)
 	$(VENV)/bin/python bench/chain.py --command $(COMMAND)
+	$(VENV)/bin/python bench/optimizers.py
 
 lint: lint-python lint-c
 
