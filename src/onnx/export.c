@@ -87,7 +87,7 @@ ExportSummary onnx_export(const OnnxDocument *document, const char *path,
                           const ExportOptions *options) {
     Context *ctx = document->graph->ctx;
     const char *subject = context_set_subject(ctx, document->path);
-    Draft *draft = raise_document(document);
+    Draft *draft = raise_document(document, options->spare_bytes);
     draft_prune(draft, options->spare_bytes);
     draft_name_the_rest(draft);
     Storage storage = {ctx, document->files};

@@ -193,10 +193,10 @@ Value *without_broadcast(Value *value) {
     return value;
 }
 
-Draft *raise_document(const OnnxDocument *document) {
+Draft *raise_document(const OnnxDocument *document, int64_t spare_bytes) {
     Graph *graph = document->graph;
     Draft *draft = draft_create(document);
-    Raiser raiser = {graph->ctx, graph, draft, document->model->opset};
+    Raiser raiser = {graph->ctx, graph, draft, document->model->opset, spare_bytes};
     for (int i = 0; i < graph->inputs.count; i++)
         edge_of(&raiser, graph->inputs.at[i]->results);
     /* A bias that was reshaped to broadcast, and is then written as it came, gets its name back. */

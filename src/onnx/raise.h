@@ -20,13 +20,14 @@ typedef struct Raiser {
     Graph *graph;
     Draft *draft;
     int64_t opset;
+    int64_t spare_bytes;  /* an estimate of what the constants may still grow by */
     VEC(Raised *) values; /* by id */
     Map size_sources;     /* an expression's id, to a value that has it for a dimension */
     Map count_sources;    /* likewise, to one that has that many elements */
 } Raiser;
 
 /* The draft's outputs and inputs are live. The graph gains dead nodes. */
-Draft *raise_document(const OnnxDocument *document);
+Draft *raise_document(const OnnxDocument *document, int64_t spare_bytes);
 
 Raised *raised(Raiser *raiser, const Value *value);
 Edge *edge_of(Raiser *raiser, const Value *value);

@@ -4,10 +4,6 @@
 #include "interp/interp.h"
 #include "onnx/raise.h"
 
-enum {
-    MOST_FILLED = 16 * 1024 /* elements of a parameter that is stored although they are all equal */
-};
-
 /* The axes along which a scale or a shift may vary, from `begin` to before `end`. */
 typedef struct Span {
     int begin, end;
@@ -33,13 +29,7 @@ static bool varies_within(Value *parameter, Span span) {
 
 static Edge *filled(Raiser *raiser, const Value *like, Span span, double number) {
     Shape shape = dims_in(like, span);
-    Value *value = build_broadcast(number_like(like, number), &shape);
-    if (!shape_is_static(&shape) || shape_max_elements(&shape) > MOST_FILLED)
-        return edge_of(raiser, value);
-    Tensor tensor = interp_constant(value);
-    Edge *edge = draft_constant(raiser->draft, &tensor);
-    heap_free((void *)tensor.data);
-    return edge;
+    return edge_of(raiser, build_broadcast(number_like(like, number), &shape));
 }
 
 static Edge *parameter_edge(Raiser *raiser, Value *parameter, Span span) {
@@ -169,13 +159,18 @@ static bool is_finite(Value *parameter) {
     return all_are;
 }
 
-/* Two nodes of the source become one only for images, where the added statistics are small. */
-static bool suits_batch_norm(const Node *sum, const Node *product, const Value *x, Value *scale) {
+static int64_t statistics_bytes(const Value *x) {
+    return 2 * value_dim(x, 1)->constant * (int64_t)sizeof(float);
+}
+
+/* Two nodes of the source become one only for images, and if there is room for the statistics. */
+static bool suits_batch_norm(const Raiser *raiser, const Node *sum, const Node *product,
+                             const Value *x, Value *scale) {
     if (value_rank(x) < 2 || !expr_is_const(value_dim(x, 1)) || x->type.dtype != DTYPE_F32 ||
-        x->node->op == OP_NORMALIZE)
+        x->node->op == OP_NORMALIZE || x->node->op == OP_BROADCAST)
         return false;
     return (sum->origin && sum->origin == product->origin) ||
-           (value_rank(x) >= 3 && value_dim(x, 1)->max <= MOST_FILLED &&
+           (value_rank(x) >= 3 && statistics_bytes(x) <= raiser->spare_bytes &&
             value_max_elements(without_broadcast(scale)) > 1);
 }
 
@@ -187,9 +182,10 @@ Edge *raise_batch_norm(Raiser *raiser, const Node *node) {
         Value *shift = node->inputs[1 - choice / 2];
         Value *x = product->inputs[choice % 2];
         Value *scale = product->inputs[1 - choice % 2];
-        if (!suits_batch_norm(node, product, x, scale) || x->node->op == OP_BROADCAST ||
-            !is_per_channel(raiser, scale) || !is_per_channel(raiser, shift) || !is_finite(scale))
+        if (!suits_batch_norm(raiser, node, product, x, scale) || !is_per_channel(raiser, scale) ||
+            !is_per_channel(raiser, shift) || !is_finite(scale))
             continue;
+        raiser->spare_bytes -= statistics_bytes(x);
         Edge *inputs[5] = {edge_of(raiser, x), parameter_edge(raiser, scale, CHANNELS)};
         inputs[2] = parameter_edge(raiser, shift, CHANNELS);
         inputs[3] = filled(raiser, x, CHANNELS, 0);
