@@ -25,8 +25,8 @@ enum {
 };
 
 typedef struct Schema {
-    const char *names;       /* each between spaces */
-    int8_t since[GROUP_END]; /* the first opset, or 0 for none */
+    const char *names;        /* each between spaces */
+    uint8_t since[GROUP_END]; /* the first opset, or 0 for none */
     unsigned traits;
 } Schema;
 

@@ -142,3 +142,10 @@ def test_other_types_still_run(dtype):
     numpy_type = np.dtype(dtype)
     model = symbolic(f"{dtype}[n, 3] x", body, low=numpy_type.type(0), high=numpy_type.type(6))
     assert_same(model, optimized(model), {"x": (np.arange(12).reshape(4, 3) - 2).astype(dtype)})
+
+
+def test_a_float64_norm_keeps_its_precision():
+    body = "y = LayerNormalization <stash_type = 11, epsilon = 0.25> (x, scale)"
+    model = symbolic("double[n, 6] x", body, scale=noise(6, dtype=np.float64))
+    (node,) = optimized(model).graph.node
+    assert {attribute.name: attribute.i for attribute in node.attribute}["stash_type"] == 11
