@@ -37,7 +37,7 @@ static size_t tsr_element_size(tsb_dtype dtype) {
     }
 }
 
-static tsb_status tsr_check_sizes(const tsb_port *port, const int64_t *sizes) {
+static tsb_status tsr_check_port(const tsb_port *port, const int64_t *sizes) {
     for (int axis = 0; axis < port->rank; axis++) {
         int64_t min = port->min_sizes[axis];
         int64_t max = port->max_sizes[axis];
@@ -63,49 +63,58 @@ static tsb_status tsr_check_layout(const tsb_port *port, const tsb_tensor *tenso
     return tsr_is_aligned(tensor->data, tsr_element_size(port->dtype)) ? TSB_OK : TSB_MISALIGNED;
 }
 
-static tsb_status tsr_check_tensors(const tsb_model *model, const tsb_call *call) {
-    tsb_status status = TSB_OK;
-    for (size_t i = 0; i < model->input_count && status == TSB_OK; i++) {
-        const tsb_port *port = model->inputs[i];
-        const tsb_tensor *input = &call->inputs[i];
-        status = tsr_check_sizes(port, input->sizes);
-        if (status == TSB_OK)
-            status = tsr_check_layout(port, input, input->sizes ? input->sizes : port->max_sizes);
+TSR_API tsb_status tsr_check_sizes(const tsb_model *model, const tsb_call *call) {
+    if (!call || call->size < sizeof *call || (model->input_count && !call->inputs))
+        return TSB_BAD_CALL;
+    for (size_t i = 0; i < model->input_count; i++)
+        if (tsr_check_port(model->inputs[i], call->inputs[i].sizes) != TSB_OK)
+            return TSB_WRONG_SIZES;
+    for (size_t i = 0; call->capacities && i < model->dimension_count; i++) {
+        const tsb_dimension *dimension = model->dimensions[i];
+        if (dimension->is_capacity &&
+            (call->capacities[i] < dimension->min || call->capacities[i] > dimension->max))
+            return TSB_WRONG_SIZES;
     }
-    for (size_t i = 0; i < model->output_count && status == TSB_OK; i++) {
-        const tsb_port *port = model->outputs[i];
-        const tsb_tensor *output = &call->outputs[i];
-        status = tsr_check_layout(port, output, port->max_sizes);
-        for (int axis = 0; output->sizes && axis < port->rank; axis++)
-            output->sizes[axis] = port->max_sizes[axis];
-    }
+    return TSB_OK;
+}
+
+static tsb_status tsr_check_tensors(const tsb_port *const *ports, const tsb_tensor *tensors,
+                                    size_t count) {
+    tsb_status status = count && !tensors ? TSB_BAD_CALL : TSB_OK;
+    for (size_t i = 0; i < count && status == TSB_OK; i++)
+        status = tsr_check_layout(ports[i], &tensors[i],
+                                  tensors[i].sizes ? tensors[i].sizes : ports[i]->max_sizes);
     return status;
 }
 
-TSR_API tsb_status tsr_check_call(const tsb_model *model, const tsb_call *call) {
-    if (!call || call->size < sizeof *call || (model->input_count && !call->inputs) ||
-        (model->output_count && !call->outputs))
-        return TSB_BAD_CALL;
+TSR_API tsb_status tsr_check_call(const tsb_model *model, const tsb_call *call,
+                                  size_t arena_bytes) {
     tsb_status status = model->check_weights(call->weights, call->weights_bytes);
     if (status != TSB_OK)
         return status;
-    if (call->arena_bytes < model->arena_bytes || (model->arena_bytes && !call->arena))
+    if (call->arena_bytes < arena_bytes || (arena_bytes && !call->arena))
         return TSB_SHORT_ARENA;
-    if (!tsr_is_aligned(call->arena, TSB_ALIGNMENT))
+    if (call->state_bytes < model->state_bytes || (model->state_bytes && !call->state))
+        return TSB_BAD_CALL;
+    if (!tsr_is_aligned(call->arena, TSB_ALIGNMENT) || !tsr_is_aligned(call->state, TSB_ALIGNMENT))
         return TSB_MISALIGNED;
-    return tsr_check_tensors(model, call);
+    status = tsr_check_tensors(model->inputs, call->inputs, model->input_count);
+    return status != TSB_OK ? status
+                            : tsr_check_tensors(model->outputs, call->outputs, model->output_count);
 }
 
 TSR_API const char *tsr_status_text(tsb_status status) {
     switch (status) {
     case TSB_OK: return "success";
     case TSB_BAD_CALL:
-        return "the call has a NULL pointer, a wrong size member or a strided tensor";
+        return "the call has a NULL pointer, a wrong size member, a short state or a strided "
+               "tensor";
     case TSB_WRONG_WEIGHTS: return "the weights are cut short or belong to other code";
     case TSB_SHORT_ARENA: return "the arena is too small";
-    case TSB_MISALIGNED: return "the weights, the arena or a tensor is misaligned";
+    case TSB_MISALIGNED: return "the weights, the arena, the state or a tensor is misaligned";
     case TSB_WRONG_SIZES: return "an input has sizes that the model does not take";
     case TSB_BAD_INDEX: return "an index in the data is out of range";
+    case TSB_OVER_CAPACITY: return "a size found from the data, or a state, exceeds its capacity";
     case TSB_NO_MEMORY: return "out of memory";
     case TSB_NO_FILE: return "the weights file cannot be read";
     }

@@ -43,18 +43,25 @@ TSR_API tsb_status tsr_session_open(tsb_call **session, const tsb_model *model, 
     if (status == TSB_OK && call->arena_bytes &&
         posix_memalign(&call->arena, TSB_ALIGNMENT, call->arena_bytes) != 0)
         status = TSB_NO_MEMORY;
-    if (status == TSB_OK)
-        *session = call;
-    else
+    call->state_bytes = model->state_bytes;
+    if (status == TSB_OK && call->state_bytes &&
+        posix_memalign(&call->state, TSB_ALIGNMENT, call->state_bytes) != 0)
+        status = TSB_NO_MEMORY;
+    if (status != TSB_OK) {
         tsr_session_close(call);
-    return status;
+        return status;
+    }
+    model->reset(call->state);
+    *session = call;
+    return TSB_OK;
 }
 
-TSR_API tsb_status tsr_session_run(const tsb_call *session, const tsb_model *model,
+TSR_API tsb_status tsr_session_run(tsb_call *session, const tsb_model *model,
                                    const tsb_tensor *inputs, const tsb_tensor *outputs) {
     if (!session)
         return TSB_BAD_CALL;
     tsb_call call = *session;
+    session->seed++;
     call.inputs = inputs;
     call.outputs = outputs;
     return model->run(&call);
@@ -66,5 +73,6 @@ TSR_API void tsr_session_close(tsb_call *session) {
     if (session->weights)
         munmap((void *)session->weights, session->weights_bytes);
     free(session->arena);
+    free(session->state);
     free(session);
 }

@@ -1,4 +1,4 @@
-/* An optional helper for POSIX systems: maps a weights file, and allocates an arena. */
+/* An optional helper for POSIX systems: maps a weights file, and allocates an arena and a state. */
 #ifndef TSR_SESSION_H
 #define TSR_SESSION_H
 
@@ -8,7 +8,7 @@
 /* On success, `*session` is a new call that lacks only its tensors and a pool. */
 TSR_API tsb_status tsr_session_open(tsb_call **session, const tsb_model *model, const char *path,
                                     size_t threads);
-TSR_API tsb_status tsr_session_run(const tsb_call *session, const tsb_model *model,
+TSR_API tsb_status tsr_session_run(tsb_call *session, const tsb_model *model,
                                    const tsb_tensor *inputs, const tsb_tensor *outputs);
 /* Takes NULL. */
 TSR_API void tsr_session_close(tsb_call *session);

@@ -8,8 +8,9 @@
 typedef struct tsr_frame {
     const tsb_call *call;
     const tsr_index *sizes;
-    size_t threads;       /* the most that the arena has scratch for */
-    size_t scratch_bytes; /* of each; they lie at the start of the arena */
+    const tsr_index *offsets; /* in the arena, where they follow from the sizes */
+    size_t threads;           /* the most that the arena has scratch for */
+    size_t scratch_bytes;     /* of each; they lie at the start of the arena */
     size_t next_kernel;
     int bad_index;
 } tsr_frame;
@@ -28,6 +29,10 @@ TSR_INLINE char *tsr_weights(const tsr_frame *frame, size_t offset) {
 
 TSR_INLINE char *tsr_arena(const tsr_frame *frame, size_t offset) {
     return (char *)frame->call->arena + offset;
+}
+
+TSR_INLINE char *tsr_state(const tsr_frame *frame, size_t offset) {
+    return (char *)frame->call->state + offset;
 }
 
 /* Tells the call's observer that a kernel is about to run, or that the last has finished. */

@@ -54,6 +54,8 @@ static void write_includes(Writer *writer, Sources *sources, const char *name) {
     write_blank(writer);
     write_line(writer, "#include \"%s.h\"", name);
     write_blank(writer);
+    if (program->states.count > 0)
+        write_line(writer, "#include <string.h>\n");
     include_runtime(writer, sources, "call");
     include_runtime(writer, sources, "step");
     include_runtime(writer, sources, "scalar");
@@ -75,16 +77,17 @@ static void write_includes(Writer *writer, Sources *sources, const char *name) {
 
 static const char *main_source(const Program *program, Sources *sources, const char *name,
                                uint64_t weights_identifier) {
-    Writer writer = writer_start(program, NULL);
+    Writer writer = writer_start(program);
     write_includes(&writer, sources, name);
     write_descriptor(&writer, name, weights_identifier);
-    write_program(&writer, name);
+    write_plan(&writer, name);
+    write_run(&writer, name, write_steps(&writer));
     write_session(&writer, name);
     return text_string(&writer.text);
 }
 
 static const char *header(const Program *program, const char *name) {
-    Writer writer = writer_start(program, NULL);
+    Writer writer = writer_start(program);
     write_header(&writer, name, find_runtime_file("bundle.h")->text);
     return text_string(&writer.text);
 }

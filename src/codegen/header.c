@@ -8,6 +8,16 @@ static void write_port_comments(Writer *writer, const char *role, const BufferLi
                    type_string(writer->text.ctx, &ports->at[i]->type));
 }
 
+static void write_dimension_comments(Writer *writer) {
+    for (int i = 0; i < writer->program->dimensions.count; i++) {
+        const Dimension *dimension = &writer->program->dimensions.at[i];
+        write_line(writer, " *     size%d  %s  %s from %" PRId64 " to %" PRId64, i,
+                   c_string(writer, dimension->name),
+                   dimension->is_capacity ? "a capacity" : "a size", dimension->symbol->min,
+                   dimension->symbol->max);
+    }
+}
+
 static void write_introduction(Writer *writer, const char *name) {
     const Program *program = writer->program;
     write_line(writer, "/* The model %s, compiled by Tensmith " TENSMITH_VERSION " for %s.", name,
@@ -15,13 +25,16 @@ static void write_introduction(Writer *writer, const char *name) {
     write_line(writer, " *");
     write_port_comments(writer, "input", &program->inputs);
     write_port_comments(writer, "output", &program->outputs);
+    write_port_comments(writer, "state", &program->states);
+    write_dimension_comments(writer);
     write_line(writer, " *");
     write_line(writer,
                " * The simple way to run it, where each call returns TSB_OK or why it failed:");
     write_line(writer, " *");
     write_line(writer, " *     %s_session *session;", name);
     write_line(writer, " *     %s_open(&session, \"%s.weights\", 0);", name, name);
-    write_line(writer, " *     %s_infer(session, inputs..., outputs...);", name);
+    write_line(writer, " *     %s_infer(session, %sinputs..., outputs...);", name,
+               program->dimensions.count ? "sizes..., " : "");
     write_line(writer, " *     %s_close(session);", name);
     write_line(writer, " *");
     write_line(writer,
@@ -41,6 +54,7 @@ static void write_sizes(Writer *writer, const char *capitals) {
                "#define %s_ARENA_BYTES %" PRId64 " /* all the working memory of one call */",
                capitals, program->arena_bytes);
     write_line(writer, "#define %s_WEIGHTS_BYTES %" PRId64, capitals, program->weights_bytes);
+    write_line(writer, "#define %s_STATE_BYTES %" PRId64, capitals, program->state_bytes);
     write_line(writer, "#define %s_MAX_THREADS %d", capitals, program->threads);
     write_element_counts(writer, c_format(writer, "%s_INPUT", capitals), &program->inputs);
     write_element_counts(writer, c_format(writer, "%s_OUTPUT", capitals), &program->outputs);
@@ -51,6 +65,14 @@ static void write_functions(Writer *writer, const char *name) {
     write_line(writer, "const tsb_model *%s_model(void);", name);
     write_line(writer, "/* Allocates nothing. Threads may call it at once, with an arena each. */");
     write_line(writer, "tsb_status %s_run(const tsb_call *call);", name);
+    write_line(writer, "/* The arena that a call needs, and the largest sizes of its outputs. */");
+    write_line(writer, "tsb_status %s_plan(const tsb_call *call, size_t *arena_bytes);", name);
+    if (writer->program->dimensions.count > 0) {
+        write_line(writer, "/* The arena for these sizes; 0 if one is out of its range. */");
+        write_line(writer, "size_t %s_arena_bytes(%s);", name, c_dimension_parameters(writer));
+    }
+    write_line(writer, "/* Makes a state as it is before the first call. */");
+    write_line(writer, "void %s_reset(void *state);", name);
     write_line(writer, "const char *%s_status_text(tsb_status status);", name);
     write_blank(writer);
     write_line(writer, "#ifndef TSB_NO_SESSION");
@@ -63,6 +85,9 @@ static void write_functions(Writer *writer, const char *name) {
         "tsb_status %s_open(%s_session **session, const char *weights_path, size_t threads);", name,
         name);
     write_line(writer, "tsb_status %s_infer(%s);", name, c_infer_parameters(writer, name));
+    if (writer->program->states.count > 0)
+        write_line(writer, "/* Resets its state. */\nvoid %s_restart(%s_session *session);", name,
+                   name);
     write_line(writer, "/* Takes NULL. */");
     write_line(writer, "void %s_close(%s_session *session);", name, name);
     write_line(writer, "#endif");

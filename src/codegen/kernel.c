@@ -29,14 +29,14 @@ static const char *argument_value(const Writer *writer, const Argument *argument
     }
 }
 
-static void write_epilogue(Writer *writer, const Kernel *kernel, int number) {
-    write_line(writer, "static void epilogue_%d(tsr_work *work, const tsr_block *block) {", number);
-    write_line(writer, "const float *const tile = block->data;");
-    write_line(writer, "const tsr_index tile_stride = block->stride;");
+static void write_nest(Writer *writer, const Kernel *kernel, int number) {
+    (void)number;
+    if (kernel->routine) {
+        write_line(writer, "const float *const tile = block->data;");
+        write_line(writer, "const tsr_index tile_stride = block->stride;");
+    }
     write_parameters(writer, kernel);
     write_loops(writer, kernel);
-    write_line(writer, "}");
-    write_blank(writer);
 }
 
 static void write_tile_call(Writer *writer, const Kernel *kernel, int number) {
@@ -51,16 +51,32 @@ static void write_tile_call(Writer *writer, const Kernel *kernel, int number) {
     write_line(writer, "}");
 }
 
-void write_kernel(Writer *writer, const Kernel *kernel, int number) {
-    if (kernel->routine)
-        write_epilogue(writer, kernel, number);
-    write_line(writer, "static void kernel_%d(tsr_work *work, const tsr_box *box) {", number);
-    if (kernel->routine) {
-        write_tile_call(writer, kernel, number);
-    } else {
-        write_parameters(writer, kernel);
-        write_loops(writer, kernel);
+typedef void BodyWriter(Writer *writer, const Kernel *kernel, int number);
+
+/* The body works on copies of the sizes, which no store can be taken to change. */
+static void write_body(Writer *writer, BodyWriter *write, const Kernel *kernel, int number) {
+    const Program *program = writer->program;
+    Writer body = writer_start(program);
+    body.depth = writer->depth;
+    body.uses_size = NEW_ARRAY(program->ctx, bool, program->symbols.count);
+    write(&body, kernel, number);
+    for (int i = 0; i < program->symbols.count; i++) {
+        if (!body.uses_size[i])
+            continue;
+        write_line(writer, "const tsr_index size%d = work->sizes[%d];", i, i);
+        write_line(writer, "(void)size%d;", i);
     }
+    text_puts(&writer->text, text_string(&body.text));
     write_line(writer, "}");
     write_blank(writer);
+}
+
+void write_kernel(Writer *writer, const Kernel *kernel, int number) {
+    if (kernel->routine) {
+        write_line(writer, "static void epilogue_%d(tsr_work *work, const tsr_block *block) {",
+                   number);
+        write_body(writer, write_nest, kernel, number);
+    }
+    write_line(writer, "static void kernel_%d(tsr_work *work, const tsr_box *box) {", number);
+    write_body(writer, kernel->routine ? write_tile_call : write_nest, kernel, number);
 }

@@ -8,8 +8,12 @@
 void write_loops(Writer *writer, const Kernel *kernel);
 /* The function kernel_NUMBER, and any epilogue. */
 void write_kernel(Writer *writer, const Kernel *kernel, int number);
-/* Every kernel, once however many steps share it, and NAME_run. */
-void write_program(Writer *writer, const char *name);
+/* Every kernel, once however many steps share it, and the functions steps_from_NUMBER. Returns for
+ * each step whether it starts one. */
+const bool *write_steps(Writer *writer);
+/* `prepare`, NAME_plan and NAME_arena_bytes. */
+void write_plan(Writer *writer, const char *name);
+void write_run(Writer *writer, const char *name, const bool *starts_function);
 /* The tsb_model called `model`, and NAME_model. */
 void write_descriptor(Writer *writer, const char *name, uint64_t weights_identifier);
 /* NAME_open, NAME_infer and NAME_close. */
@@ -17,7 +21,15 @@ void write_session(Writer *writer, const char *name);
 /* NAME.h, given the text of the calling convention. */
 void write_header(Writer *writer, const char *name, const char *convention);
 
-/* The parameters of NAME_infer. */
+/* The arrays that `prepare` fills. */
+void write_size_arrays(Writer *writer);
+/* Before the run, the largest that they can be. */
+void write_output_sizes(Writer *writer, bool are_largest);
+/* Whether `prepare` makes this check, which lies in `depth` regions. */
+bool control_is_planned(const Control *control, int depth);
+
+/* The parameters of NAME_arena_bytes, and of NAME_infer. */
+const char *c_dimension_parameters(const Writer *writer);
 const char *c_infer_parameters(const Writer *writer, const char *name);
 
 #endif

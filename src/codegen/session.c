@@ -5,11 +5,18 @@ const char *c_infer_parameters(const Writer *writer, const char *name) {
     const Program *program = writer->program;
     Text list = {.ctx = writer->text.ctx};
     text_printf(&list, "%s_session *session", name);
+    for (int i = 0; i < program->dimensions.count; i++)
+        if (!program->dimensions.at[i].is_capacity)
+            text_printf(&list, ", int64_t size%d", i);
     for (int i = 0; i < program->inputs.count; i++)
         text_printf(&list, ", const %s *input%d", c_stored_type(program->inputs.at[i]->type.dtype),
                     i);
-    for (int i = 0; i < program->outputs.count; i++)
-        text_printf(&list, ", %s *output%d", c_stored_type(program->outputs.at[i]->type.dtype), i);
+    for (int i = 0; i < program->outputs.count; i++) {
+        const Type *type = &program->outputs.at[i]->type;
+        text_printf(&list, ", %s *output%d", c_stored_type(type->dtype), i);
+        if (!shape_is_static(&type->shape))
+            text_printf(&list, ", int64_t output%d_sizes[%d]", i, type->shape.rank);
+    }
     return text_string(&list);
 }
 
@@ -33,19 +40,38 @@ static void write_open(Writer *writer, const char *name) {
     write_blank(writer);
 }
 
-static void write_tensors(Writer *writer, const char *role, int count) {
+static const char *c_sizes(const Writer *writer, const Buffer *port) {
+    const Shape *shape = &port->type.shape;
+    if (shape_is_static(shape))
+        return "NULL";
+    if (port->space == SPACE_OUTPUT)
+        return c_format(writer, "output%d_sizes", (int)port->offset);
+    Writer named = *writer; /* the parameters have the names of a kernel's copies */
+    named.uses_size = NEW_ARRAY(writer->text.ctx, bool, writer->program->symbols.count);
+    return c_format(writer, "(int64_t[]){%s}", c_indices(&named, shape->dims, shape->rank));
+}
+
+static void write_tensors(Writer *writer, const char *role, const BufferList *ports) {
     write_line(writer, "const tsb_tensor %s_tensors[] = {", role);
-    for (int i = 0; i < count; i++)
-        write_line(writer, "{(void *)%s%d, NULL, NULL},", role, i);
-    if (count == 0)
+    for (int i = 0; i < ports->count; i++)
+        write_line(writer, "{(void *)%s%d, %s, NULL},", role, i, c_sizes(writer, ports->at[i]));
+    if (ports->count == 0)
         write_line(writer, "{NULL, NULL, NULL},");
     write_line(writer, "};");
 }
 
+static void write_restart(Writer *writer, const char *name) {
+    write_line(writer, "void %s_restart(%s_session *session) {", name, name);
+    write_line(writer, "if (session)");
+    write_line(writer, "    %s_reset(((tsb_call *)session)->state);", name);
+    write_line(writer, "}");
+    write_blank(writer);
+}
+
 static void write_infer(Writer *writer, const char *name) {
     write_line(writer, "tsb_status %s_infer(%s) {", name, c_infer_parameters(writer, name));
-    write_tensors(writer, "input", writer->program->inputs.count);
-    write_tensors(writer, "output", writer->program->outputs.count);
+    write_tensors(writer, "input", &writer->program->inputs);
+    write_tensors(writer, "output", &writer->program->outputs);
     write_line(
         writer,
         "return tsr_session_run((tsb_call *)session, &model, input_tensors, output_tensors);");
@@ -57,6 +83,8 @@ void write_session(Writer *writer, const char *name) {
     write_line(writer, "#ifndef TSB_NO_SESSION");
     write_open(writer, name);
     write_infer(writer, name);
+    if (writer->program->states.count > 0)
+        write_restart(writer, name);
     write_line(writer, "void %s_close(%s_session *session) {", name, name);
     if (writer->program->threads > 1) {
         write_line(writer, "if (session)");

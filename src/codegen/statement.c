@@ -167,6 +167,10 @@ void write_statement(const Body *body, int number) {
     switch (s->kind) {
     case STATEMENT_CONSTANT: define(body, number, c_constant(writer, s->dtype, s->constant)); break;
     case STATEMENT_INDEX: define(body, number, c_index(writer, s->index)); break;
+    case STATEMENT_SEED: /* it follows the sizes */
+        define(body, number,
+               c_format(writer, "(uint64_t)work->sizes[%d]", writer->program->symbols.count));
+        break;
     case STATEMENT_RELOAD:
     case STATEMENT_LOAD: define(body, number, load(body, number)); break;
     case STATEMENT_MAP: define(body, number, map(body, number)); break;

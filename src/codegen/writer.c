@@ -1,9 +1,10 @@
 #include "codegen/writer.h"
 
+#include <inttypes.h>
 #include <string.h>
 
-Writer writer_start(const Program *program, const char *sizes) {
-    return (Writer){.text = {.ctx = program->ctx}, .program = program, .sizes = sizes};
+Writer writer_start(const Program *program) {
+    return (Writer){.text = {.ctx = program->ctx}, .program = program};
 }
 
 void write_line(Writer *writer, const char *format, ...) {
@@ -29,17 +30,28 @@ const char *c_format(const Writer *writer, const char *format, ...) {
     return string;
 }
 
+static const char *symbol_name(void *data, const Expr *symbol) {
+    const Writer *writer = data;
+    int slot = program_symbol_slot(writer->program, symbol);
+    if (slot < 0)
+        return symbol->name;
+    if (!writer->uses_size)
+        return c_format(writer, "sizes[%d]", slot);
+    writer->uses_size[slot] = true;
+    return c_format(writer, "size%d", slot);
+}
+
 const char *c_index(const Writer *writer, const Expr *index) {
-    const ExprList *symbols = &writer->program->symbols;
-    for (int i = 0; i < symbols->count; i++) {
-        const Expr *symbol = symbols->at[i];
-        if (expr_uses(index, symbol))
-            index = expr_substitute(index, symbol,
-                                    expr_symbol(symbol->pool,
-                                                c_format(writer, "%s[%d]", writer->sizes, i),
-                                                symbol->min, symbol->max));
-    }
-    return expr_string(index);
+    Text text = {.ctx = writer->text.ctx};
+    expr_print_code(&text, index, symbol_name, (void *)writer);
+    return text_string(&text);
+}
+
+const char *c_buffer(const Writer *writer, const Buffer *buffer) {
+    static const char *const spaces[] = {"input", "output", "weights", "arena", "state"};
+    if (buffer->space == SPACE_ARENA && writer->program->stack.count > 0)
+        return c_format(writer, "tsr_arena(frame, (size_t)frame->offsets[%d])", buffer->level);
+    return c_format(writer, "tsr_%s(frame, %" PRId64 ")", spaces[buffer->space], buffer->offset);
 }
 
 const char *c_indices(const Writer *writer, const Expr *const *indices, int count) {

@@ -7,11 +7,11 @@
 typedef struct Writer {
     Text text;
     const Program *program;
-    const char *sizes; /* the C array that holds the program's symbols */
+    bool *uses_size; /* in a kernel, by slot: the sizes that it needs copies of. Otherwise NULL */
     int depth;
 } Writer;
 
-Writer writer_start(const Program *program, const char *sizes);
+Writer writer_start(const Program *program);
 /* One line. A line that ends in '{' indents those after it, and one that starts with '}' ends that.
  */
 void write_line(Writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -21,6 +21,8 @@ const char *c_format(const Writer *writer, const char *format, ...) PRINTF_LIKE(
 const char *c_index(const Writer *writer, const Expr *index);
 /* "a, b, c" */
 const char *c_indices(const Writer *writer, const Expr *const *indices, int count);
+/* A pointer to char, in a function that has `frame`. */
+const char *c_buffer(const Writer *writer, const Buffer *buffer);
 const char *c_string(const Writer *writer, const char *string);
 const char *c_capitals(const Writer *writer, const char *name);
 /* The type of an element in memory. */

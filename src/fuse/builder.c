@@ -16,8 +16,10 @@ Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Va
 int builder_parameter(Builder *builder, Buffer *buffer, bool is_written) {
     BufferList *buffers = &builder->step.buffers;
     for (int i = 0; i < buffers->count; i++)
-        if (buffers->at[i] == buffer)
+        if (buffers->at[i] == buffer) {
+            builder->kernel->parameters.at[i].is_written |= is_written;
             return i;
+        }
     VEC_PUSH(builder->ctx, *buffers, buffer);
     VEC_PUSH(builder->ctx, builder->kernel->parameters,
              ((Parameter){buffer->type.dtype, is_written}));
@@ -53,11 +55,11 @@ static int add_index(Builder *builder, const Expr *index) {
     return add(builder, (Statement){STATEMENT_INDEX, DTYPE_I64, .index = index});
 }
 
-static int load(Builder *builder, const Value *value, const Shape *index) {
-    int parameter = builder_parameter(builder, fuser_buffer(builder->fuser, value), false);
+int builder_load(Builder *builder, Buffer *buffer, const Shape *index) {
     return add(builder,
-               (Statement){STATEMENT_LOAD, value->type.dtype, .parameter = parameter,
-                           .index = index_flatten(builder->exprs, index, &value->type.shape)});
+               (Statement){STATEMENT_LOAD, buffer->type.dtype,
+                           .parameter = builder_parameter(builder, buffer, false),
+                           .index = index_flatten(builder->exprs, index, &buffer->type.shape)});
 }
 
 static int compute_map(Builder *builder, const Node *map, const Shape *index) {
@@ -134,12 +136,13 @@ static int compute_anew(Builder *builder, const Value *value, const Shape *index
         return add(builder,
                    (Statement){STATEMENT_CONSTANT, value->type.dtype, .constant = element});
     if (is_in_memory(builder, value))
-        return load(builder, value, index);
+        return builder_load(builder, fuser_buffer(builder->fuser, value), index);
     if (is_tile_op(node->op))
         return add(builder, (Statement){.kind = STATEMENT_TILE, .dtype = DTYPE_F32});
     switch (node->op) {
     case OP_IOTA: return add_index(builder, index->dims[0]);
     case OP_SIZE: return add_index(builder, node->attrs.size);
+    case OP_SEED: return add(builder, (Statement){.kind = STATEMENT_SEED, .dtype = DTYPE_U64});
     case OP_MAP: return compute_map(builder, node, index);
     case OP_GATHER: return compute_gather(builder, node, index);
     case OP_REDUCE: return compute_reduce(builder, node, *index);

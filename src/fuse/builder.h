@@ -3,17 +3,7 @@
 #define FUSE_BUILDER_H
 
 #include "base/map.h"
-#include "fuse/partition.h"
-#include "loop/program.h"
-
-/* What the kernels of one graph share. */
-typedef struct Fuser {
-    Context *ctx;
-    Partition partition;
-    Program *program;
-    Buffer **buffers;           /* by value */
-    const Expr ***piece_starts; /* by concat: where along its axis each operand starts */
-} Fuser;
+#include "fuse/fuser.h"
 
 typedef struct Builder {
     Fuser *fuser;
@@ -27,15 +17,13 @@ typedef struct Builder {
     Shape *epilogue_indices;
 } Builder;
 
-/* The buffer of a stored value that is not part of an assembly. It is made on first use. */
-Buffer *fuser_buffer(Fuser *fuser, const Value *value);
-
 Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Value *root);
 int builder_parameter(Builder *builder, Buffer *buffer, bool is_written);
 /* Adds a parallel axis to the nest for each axis of `shape`, and returns the index. */
 Shape builder_span(Builder *builder, const Shape *shape);
 /* Returns the statement that gives the value's element. */
 int builder_compute(Builder *builder, const Value *value, Shape index);
+int builder_load(Builder *builder, Buffer *buffer, const Shape *index);
 /* Computes and stores an epilogue's last value, given the index into its anchor's result. */
 void builder_store_epilogue(Builder *builder, const Epilogue *epilogue, const Shape *index);
 /* Stores into a buffer; or into a stored value, wherever that lies. */

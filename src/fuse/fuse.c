@@ -3,49 +3,6 @@
 #include "base/integer.h"
 #include "fuse/builder.h"
 
-static Buffer *add_buffer(Program *program, Space space, const Type *type) {
-    Buffer *buffer = NEW(program->ctx, Buffer);
-    *buffer = (Buffer){.id = program->buffers.count, .space = space, .type = *type};
-    VEC_PUSH(program->ctx, program->buffers, buffer);
-    return buffer;
-}
-
-Buffer *fuser_buffer(Fuser *fuser, const Value *value) {
-    Buffer **buffer = &fuser->buffers[value->id];
-    if (!*buffer) {
-        *buffer = add_buffer(fuser->program, value->is_constant ? SPACE_WEIGHTS : SPACE_ARENA,
-                             &value->type);
-        (*buffer)->constant = value->is_constant ? value : NULL;
-    }
-    return *buffer;
-}
-
-static void add_ports(Fuser *fuser, const NodeList *nodes, Space space, BufferList *ports) {
-    for (int i = 0; i < nodes->count; i++) {
-        const Node *node = nodes->at[i];
-        const Value *value = space == SPACE_INPUT ? node->results : node->inputs[0];
-        Buffer *buffer = add_buffer(fuser->program, space, &value->type);
-        buffer->name = node->attrs.port.name;
-        buffer->offset = i;
-        VEC_PUSH(fuser->ctx, *ports, buffer);
-        if (!fuser->buffers[value->id] && !value->is_constant)
-            fuser->buffers[value->id] = buffer;
-    }
-}
-
-static void find_symbols(Program *program) {
-    for (int i = 0; i < program->inputs.count; i++) {
-        const Shape *shape = &program->inputs.at[i]->type.shape;
-        for (int axis = 0; axis < shape->rank; axis++) {
-            bool is_new = shape->dims[axis]->kind == EXPR_SYMBOL;
-            for (int j = 0; j < program->symbols.count; j++)
-                is_new &= program->symbols.at[j] != shape->dims[axis];
-            if (is_new)
-                VEC_PUSH(program->ctx, program->symbols, shape->dims[axis]);
-        }
-    }
-}
-
 /* Moves each buffer's fixed offset out of a plain nest, so that the pieces of a concat or a split
  * can share their code. */
 static void rebase_buffers(Builder *builder) {
@@ -93,21 +50,44 @@ static void add_map_step(Fuser *fuser, const Value *value) {
     finish_step(&builder);
 }
 
-/* Writes an operand into the assembly or the output that takes it. */
-static void add_piece_step(Fuser *fuser, const Node *taker, int operand, Buffer *output) {
-    const Value *value = taker->inputs[operand];
-    if (value_max_elements(value) == 0)
+void add_copy_step(Fuser *fuser, const Value *value, Buffer *to, const char *name) {
+    if (value_max_elements(value) == 0 || fuser->buffers[value->id] == to)
         return;
-    const char *name = output ? output->name : taker->origin;
     Builder builder = builder_start(fuser, "map", name, NULL);
     Shape index = builder_span(&builder, &value->type.shape);
-    if (output)
-        builder_store_buffer(&builder, builder_compute(&builder, value, index), output, &index);
-    else if (taker->op == OP_SCATTER && operand == 2)
-        builder_scatter(&builder, taker, &index);
+    builder_store_buffer(&builder, builder_compute(&builder, value, index), to, &index);
+    finish_step(&builder);
+}
+
+void add_buffer_copy_step(Fuser *fuser, Buffer *from, Buffer *to, const char *name) {
+    if (type_max_bytes(&to->type) == 0 || from == to)
+        return;
+    Builder builder = builder_start(fuser, "map", name, NULL);
+    Shape index = builder_span(&builder, &to->type.shape);
+    builder_store_buffer(&builder, builder_load(&builder, from, &index), to, &index);
+    finish_step(&builder);
+}
+
+static bool is_in_place(const Fuser *fuser, const Node *assembly, int operand) {
+    const Value *piece = assembly->inputs[operand];
+    return fate_of(&fuser->partition, piece)->is_in_user ||
+           (operand == 0 && fuser->buffers[piece->id] &&
+            fuser->buffers[piece->id] == fuser->buffers[assembly->results->id]);
+}
+
+/* Writes an operand into the assembly that takes it. */
+static void add_piece_step(Fuser *fuser, const Node *assembly, int operand) {
+    const Value *value = assembly->inputs[operand];
+    if (value_max_elements(value) == 0 || is_in_place(fuser, assembly, operand) ||
+        (assembly->op == OP_SCATTER && operand == 1))
+        return;
+    Builder builder = builder_start(fuser, "map", assembly->origin, NULL);
+    Shape index = builder_span(&builder, &value->type.shape);
+    if (assembly->op == OP_SCATTER && operand == 2)
+        builder_scatter(&builder, assembly, &index);
     else
-        builder_store(&builder, builder_compute(&builder, value, index), taker->results,
-                      index_in_assembly(fuser, taker, operand, index));
+        builder_store(&builder, builder_compute(&builder, value, index), assembly->results,
+                      index_in_assembly(fuser, assembly, operand, index));
     finish_step(&builder);
 }
 
@@ -120,9 +100,7 @@ static void add_steps(Fuser *fuser, const Node *node) {
         add_anchored_step(fuser, fate->epilogue);
     } else if (is_assembly(node->op)) {
         for (int i = 0; i < node->input_count; i++)
-            if (!fate_of(&fuser->partition, node->inputs[i])->is_in_user &&
-                !(node->op == OP_SCATTER && i == 1))
-                add_piece_step(fuser, node, i, NULL);
+            add_piece_step(fuser, node, i);
     } else {
         add_map_step(fuser, value);
     }
@@ -132,18 +110,20 @@ Program *fuse_graph(Graph *graph, const Target *target, int threads) {
     Context *ctx = graph->ctx;
     Program *program = NEW(ctx, Program);
     *program = (Program){.ctx = ctx, .exprs = graph->exprs, .target = target, .threads = threads};
-    Fuser fuser = {ctx, partition_graph(graph, target), program,
+    Fuser fuser = {ctx,
+                   partition_graph(graph, target),
+                   program,
                    NEW_ARRAY(ctx, Buffer *, graph->value_count),
+                   NEW_ARRAY(ctx, Buffer **, graph->value_count),
                    NEW_ARRAY(ctx, const Expr **, graph->value_count)};
-    add_ports(&fuser, &graph->inputs, SPACE_INPUT, &program->inputs);
-    add_ports(&fuser, &graph->outputs, SPACE_OUTPUT, &program->outputs);
-    find_symbols(program);
+    bind_boundaries(&fuser);
     for (int i = 0; i < graph->nodes.count; i++)
-        if (!op_info(graph->nodes.at[i]->op)->is_port)
+        if (!add_control_steps(&fuser, graph->nodes.at[i]))
             add_steps(&fuser, graph->nodes.at[i]);
     /* An output that is an input, a constant or listed twice is a copy. */
     for (int i = 0; i < graph->outputs.count; i++)
-        if (fuser.buffers[graph->outputs.at[i]->inputs[0]->id] != program->outputs.at[i])
-            add_piece_step(&fuser, graph->outputs.at[i], 0, program->outputs.at[i]);
+        add_copy_step(&fuser, graph->outputs.at[i]->inputs[0], program->outputs.at[i],
+                      program->outputs.at[i]->name);
+    add_state_steps(&fuser);
     return program;
 }

@@ -111,17 +111,22 @@ static Site new_kernel(const Partition *partition, const void *path) {
     return (Site){path, NEW(partition->graph->ctx, int), false};
 }
 
+static bool enters_region(const Use *use) {
+    return use->user->region != use->user->inputs[use->operand]->node->region;
+}
+
 static Site site_of_use(const Partition *partition, const Site *sites, const Use *use) {
     const Node *user = use->user;
-    if (user->op == OP_OUTPUT || is_assembly(user->op)) {
+    if (user->op == OP_LOOP || is_assembly(user->op)) {
         Site site = new_kernel(partition, use);
-        site.repeats = user->op == OP_SCATTER && use->operand == 1;
+        site.repeats = (user->op == OP_SCATTER && use->operand == 1) || enters_region(use);
         return site;
     }
     Site site = sites[user->results->id];
     if (user->op != OP_MAP)
         site.path = use;
-    site.repeats |= user->op == OP_BROADCAST || user->op == OP_GATHER || is_tile_op(user->op);
+    site.repeats |= user->op == OP_BROADCAST || user->op == OP_GATHER || is_tile_op(user->op) ||
+                    enters_region(use);
     return site;
 }
 
@@ -134,15 +139,42 @@ static Site common_site(const Partition *partition, const Site *sites, const Val
     return common;
 }
 
-static bool is_output(const Value *value) {
-    FOR_EACH_USE (use, value)
-        if (use->user->op == OP_OUTPUT)
+/* Whether something other than a kernel reads it. A loop's initial values are computed into it. */
+static bool crosses_boundary(const Value *value) {
+    FOR_EACH_USE (use, value) {
+        const OpInfo *user = op_info(use->user->op);
+        if ((user->is_port || user->is_foreign) && use->user->op != OP_LOOP)
             return true;
+    }
     return false;
 }
 
+static bool is_source(Op op) {
+    return op == OP_INPUT || op == OP_CONSTANT || op == OP_STATE || op == OP_RESULT;
+}
+
+/* A piece is written early, so the assembly's sizes must be known by then. */
+static bool can_store_in_user(const int *epochs, const Value *value) {
+    const Use *use = value->uses;
+    return use && value->use_count == 1 && is_whole_piece(use->user, use->operand) &&
+           use->user->region == value->node->region &&
+           (epochs[use->user->id] == epochs[value->node->id] ||
+            shape_is_static(&use->user->results->type.shape));
+}
+
+/* By node: how many sizes have been measured before it. */
+static const int *count_epochs(const Graph *graph) {
+    int *epochs = NEW_ARRAY(graph->ctx, int, graph->node_count);
+    for (int i = 0, epoch = 0; i < graph->nodes.count; i++) {
+        const Node *node = graph->nodes.at[i];
+        epoch += node->op == OP_MEASURE;
+        epochs[node->id] = epoch;
+    }
+    return epochs;
+}
+
 /* A map or a gather is computed where it is read, unless that would repeat work. */
-static void decide(Partition *partition, Site *sites, const Value *value) {
+static void decide(Partition *partition, Site *sites, const int *epochs, const Value *value) {
     Fate *fate = fate_of(partition, value);
     Op op = value->node->op;
     if (fate->epilogue && !fate->is_stored) {
@@ -150,7 +182,7 @@ static void decide(Partition *partition, Site *sites, const Value *value) {
         sites[value->id].path = value;
         return;
     }
-    fate->is_stored |= op == OP_INPUT || op == OP_CONSTANT || is_assembly(op) || is_output(value);
+    fate->is_stored |= is_source(op) || is_assembly(op) || crosses_boundary(value);
     if (!fate->is_stored && value->uses) {
         Site site = sites[value->id] = common_site(partition, sites, value);
         if (op == OP_MAP || op == OP_GATHER)
@@ -158,9 +190,7 @@ static void decide(Partition *partition, Site *sites, const Value *value) {
     }
     if (fate->is_stored)
         sites[value->id] = new_kernel(partition, value);
-    fate->is_in_user = (fate->epilogue || is_assembly(op)) && value->uses &&
-                       value->use_count == 1 &&
-                       is_whole_piece(value->uses->user, value->uses->operand);
+    fate->is_in_user = (fate->epilogue || is_assembly(op)) && can_store_in_user(epochs, value);
 }
 
 Partition partition_graph(const Graph *graph, const Target *target) {
@@ -169,10 +199,11 @@ Partition partition_graph(const Graph *graph, const Target *target) {
     find_epilogues(&partition);
     store_tile_operands(&partition);
     Site *sites = NEW_ARRAY(graph->ctx, Site, graph->value_count);
+    const int *epochs = count_epochs(graph);
     for (int i = graph->nodes.count - 1; i >= 0; i--) {
         const Node *node = graph->nodes.at[i];
         if (node->result_count > 0)
-            decide(&partition, sites, node->results);
+            decide(&partition, sites, epochs, node->results);
     }
     return partition;
 }

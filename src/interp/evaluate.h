@@ -8,7 +8,7 @@
 typedef struct Call {
     Context *ctx;
     const Node *node;
-    const Sizes *sizes;
+    Sizes *sizes;
     const View *inputs;
 } Call;
 

@@ -1,51 +1,39 @@
 /* The order of evaluation, and the lives of the values. */
 #include "interp/interp.h"
 
-#include "interp/evaluate.h"
+#include <string.h>
+
+#include "interp/run.h"
 #include "ir/build.h"
+
+/* The interpreter makes a first call, with seed 0. */
+static void evaluate_zeros(const Call *call, const View *result) {
+    (void)call;
+    memset(result->data, 0, (size_t)view_elements(result) * dtype_size(result->dtype));
+}
 
 static Evaluator *const evaluators[OP_END] = {
     [OP_IOTA] = evaluate_iota,       [OP_MAP] = evaluate_map,       [OP_REDUCE] = evaluate_reduce,
     [OP_RESHAPE] = evaluate_reshape, [OP_PAD] = evaluate_pad,       [OP_CONCAT] = evaluate_concat,
     [OP_GATHER] = evaluate_gather,   [OP_MATMUL] = evaluate_matmul, [OP_CONV] = evaluate_conv,
     [OP_POOL] = evaluate_pool,       [OP_SIZE] = evaluate_size,     [OP_UPDATE] = evaluate_update,
-    [OP_SCATTER] = evaluate_scatter,
+    [OP_SCATTER] = evaluate_scatter, [OP_SEED] = evaluate_zeros,    [OP_STATE] = evaluate_zeros,
 };
-
-/* A value's state. A view counts as a reader of its owner for as long as it lives. */
-typedef struct Slot {
-    const Node *node;
-    bool is_planned;
-    int planned_operands;
-    int readers; /* still to come */
-    View view;
-    void *block;        /* the heap block that it owns, if any */
-    struct Slot *owner; /* or the slot whose memory it shows, if any */
-} Slot;
-
-typedef VEC(Slot *) SlotList;
-
-typedef struct Run {
-    Context *ctx;
-    const Sizes *sizes;
-    Map slots; /* by the value's id */
-    VEC(View) operands;
-} Run;
 
 static View *run_values(Run *run, const Value *const *values, int count);
 
-static Slot *slot_of(Run *run, const Value *value) {
-    Slot *slot = map_get(&run->slots, &value->id, sizeof value->id);
+Slot *slot_of(Run *run, const Node *node) {
+    Slot *slot = map_get(&run->slots, &node->id, sizeof node->id);
     if (!slot) {
         slot = NEW(run->ctx, Slot);
-        slot->node = value->node;
-        map_put(run->ctx, &run->slots, &value->id, sizeof value->id, slot);
+        slot->node = node;
+        map_put(run->ctx, &run->slots, &node->id, sizeof node->id, slot);
     }
     return slot;
 }
 
 static void supply(Run *run, const Value *value, const View *view) {
-    Slot *slot = slot_of(run, value);
+    Slot *slot = slot_of(run, value->node);
     slot->view = *view;
     slot->is_planned = true;
 }
@@ -55,8 +43,9 @@ static void release(Slot *slot) {
         heap_free(slot->block);
 }
 
-/* Appends the slots behind `goal` to `order`, operands first, and counts their readers. */
-static void plan(Run *run, Slot *goal, SlotList *order) {
+/* Appends the slots behind `goal` to their regions' lists, operands first, and counts their
+ * readers. */
+static void plan(Run *run, Slot *goal) {
     SlotList path = {0};
     for (Slot *next = goal; next || path.count;) {
         if (next) {
@@ -68,10 +57,13 @@ static void plan(Run *run, Slot *goal, SlotList *order) {
             continue;
         }
         Slot *slot = VEC_LAST(path);
-        if (slot->planned_operands < slot->node->input_count)
-            next = slot_of(run, slot->node->inputs[slot->planned_operands++]);
-        else
-            VEC_PUSH(run->ctx, *order, VEC_POP(path));
+        if (slot->planned_operands < slot->node->input_count) {
+            next = slot_of(run, slot->node->inputs[slot->planned_operands++]->node);
+            continue;
+        }
+        SlotList *list =
+            slot->node->region ? &slot_of(run, slot->node->region)->members : &run->order;
+        VEC_PUSH(run->ctx, *list, VEC_POP(path));
     }
 }
 
@@ -105,11 +97,16 @@ static View evaluate_to_new_block(const Call *call, const Tensor *form) {
 
 static void evaluate(Run *run, Slot *slot) {
     const Node *node = slot->node;
+    if (node->region) { /* from an earlier turn */
+        heap_free(slot->block);
+        slot->block = NULL;
+        slot->owner = NULL;
+    }
     const Type *type = &node->results[0].type;
     Tensor form = {type->dtype, sizes_evaluate_counts(run->sizes, node, &type->shape)};
     run->operands.count = 0;
     for (int i = 0; i < node->input_count; i++)
-        VEC_PUSH(run->ctx, run->operands, slot_of(run, node->inputs[i])->view);
+        VEC_PUSH(run->ctx, run->operands, slot_of(run, node->inputs[i]->node)->view);
     Call call = {run->ctx, node, run->sizes, run->operands.at};
     if (node->op == OP_CONSTANT && node->attrs.constant.recipe) {
         slot->block = (void *)interp_constant(node->attrs.constant.recipe).data;
@@ -118,15 +115,21 @@ static void evaluate(Run *run, Slot *slot) {
         slot->view = view_dense(form.dtype, &form.sizes, node->attrs.constant.data);
     } else if (op_info(node->op)->is_view && tensor_elements(&form) > 0 &&
                evaluate_in_place(&call, &form.sizes, &slot->view)) {
-        Slot *source = slot_of(run, node->inputs[0]);
+        Slot *source = slot_of(run, node->inputs[0]->node);
         slot->owner = source->owner ? source->owner : source;
         slot->owner->readers++;
     } else {
         slot->view = evaluate_to_new_block(&call, &form);
         slot->block = slot->view.data;
     }
-    for (int i = 0; i < node->input_count; i++)
-        release(slot_of(run, node->inputs[i]));
+    for (int i = 0; i < node->input_count && !node->region; i++)
+        release(slot_of(run, node->inputs[i]->node));
+}
+
+void evaluate_slots(Run *run, const SlotList *slots) {
+    for (int i = 0; i < slots->count; i++)
+        if (!evaluate_control(run, slots->at[i]))
+            evaluate(run, slots->at[i]);
 }
 
 /* The value in a block of its own: the one that it fills, if nothing else reads that. */
@@ -145,14 +148,12 @@ static View take(Context *ctx, Slot *slot) {
 }
 
 static View *run_values(Run *run, const Value *const *values, int count) {
-    SlotList order = {0};
     for (int i = 0; i < count; i++)
-        plan(run, slot_of(run, values[i]), &order);
-    for (int i = 0; i < order.count; i++)
-        evaluate(run, order.at[i]);
+        plan(run, slot_of(run, values[i]->node));
+    evaluate_slots(run, &run->order);
     View *results = NEW_ARRAY(run->ctx, View, count);
     for (int i = 0; i < count; i++)
-        results[i] = take(run->ctx, slot_of(run, values[i]));
+        results[i] = take(run->ctx, slot_of(run, values[i]->node));
     return results;
 }
 
@@ -161,7 +162,7 @@ static Tensor as_tensor(const View *dense) {
 }
 
 Tensor interp_constant(const Value *value) {
-    const Sizes none = {0};
+    Sizes none = {0};
     Run run = {.ctx = value->node->graph->ctx, .sizes = &none};
     return as_tensor(run_values(&run, &value, 1));
 }
@@ -172,6 +173,12 @@ Tensor *interp_values(const Graph *graph, const Tensor *inputs, Value *const *va
     for (int i = 0; i < graph->inputs.count; i++) {
         View view = view_dense(inputs[i].dtype, &inputs[i].sizes, inputs[i].data);
         supply(&run, graph->inputs.at[i]->results, &view);
+    }
+    for (int i = 0; i < graph->nodes.count; i++) {
+        const Node *node = graph->nodes.at[i];
+        if (!node->is_removed &&
+            (node->op == OP_DIMENSION || node->op == OP_MEASURE || node->op == OP_REQUIRE))
+            plan(&run, slot_of(&run, node));
     }
     const View *views = run_values(&run, (const Value *const *)values, count);
     Tensor *results = NEW_ARRAY(graph->ctx, Tensor, count);

@@ -8,6 +8,16 @@ static const int64_t *symbol_value(const Sizes *sizes, const Expr *symbol) {
     return map_get(&sizes->symbols, &symbol->id, sizeof symbol->id);
 }
 
+void sizes_define(Sizes *sizes, const Expr *symbol, int64_t value) {
+    Context *ctx = expr_pool_context(symbol->pool);
+    int64_t *known = map_get(&sizes->symbols, &symbol->id, sizeof symbol->id);
+    if (known)
+        *known = value;
+    else
+        map_put(ctx, &sizes->symbols, &symbol->id, sizeof symbol->id,
+                context_copy(ctx, &value, sizeof value));
+}
+
 static int64_t multiply_add(const Expr *e, int64_t a, int64_t b, int64_t addend) {
     int64_t result;
     if (__builtin_mul_overflow(a, b, &result) || __builtin_add_overflow(result, addend, &result))
@@ -77,8 +87,7 @@ static void bind_dimension(Sizes *sizes, const Node *input, const Expr *dim, int
              "input '%s': the dimension '%s' is %" PRId64 ", but must be from %" PRId64
              " to %" PRId64,
              input->attrs.port.name, symbol->name, value, symbol->min, symbol->max);
-    map_put(ctx, &sizes->symbols, &symbol->id, sizeof symbol->id,
-            context_copy(ctx, &value, sizeof value));
+    sizes_define(sizes, symbol, value);
 }
 
 Sizes sizes_bind(const Graph *graph, const Tensor *inputs) {

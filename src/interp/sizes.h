@@ -12,6 +12,7 @@ typedef struct Sizes {
 
 /* Fails if a tensor does not have its input's type. */
 Sizes sizes_bind(const Graph *graph, const Tensor *inputs);
+void sizes_define(Sizes *sizes, const Expr *symbol, int64_t value);
 int64_t sizes_evaluate(const Sizes *sizes, const Expr *e);
 Ints sizes_evaluate_shape(const Sizes *sizes, const Shape *shape);
 /* The same for a shape or pads of `node`, which fails if one is negative. */

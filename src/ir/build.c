@@ -1,5 +1,7 @@
 #include "ir/build.h"
 
+#include "ir/dynamic.h"
+
 Value *build_node(Graph *graph, Op op, Value *const *inputs, int input_count, const Attrs *attrs) {
     return &graph_add(graph, op, inputs, input_count, attrs)->results[0];
 }
@@ -71,7 +73,12 @@ Shape broadcast_shapes(Graph *graph, const Shape *a, const Shape *b) {
     for (int axis = 0; axis < common.rank; axis++) {
         if (expr_is(common.dims[axis], 1))
             common.dims[axis] = other.dims[axis];
-        else if (common.dims[axis] != other.dims[axis] && !expr_is(other.dims[axis], 1))
+        else if (common.dims[axis] == other.dims[axis] || expr_is(other.dims[axis], 1))
+            continue;
+        else if (graph->checks_sizes &&
+                 build_require_equal(graph, common.dims[axis], other.dims[axis]))
+            common.dims[axis] = simpler_size(common.dims[axis], other.dims[axis]);
+        else
             node_fail(&(Node){.graph = graph, .op = OP_BROADCAST, .origin = graph->origin},
                       TSM_INVALID, "the shapes %s and %s do not broadcast",
                       shape_string(graph->ctx, a), shape_string(graph->ctx, b));
@@ -123,7 +130,31 @@ Value *build_normalize(Value *x, int axis, double epsilon, bool centers) {
     return build_on(x, OP_NORMALIZE, &(Attrs){.normalize = {axis, epsilon, centers}});
 }
 
+/* x, required to have as many elements as `shape`. The axes that the two share at either end stay
+ * as they are, so that no index has to divide by their sizes. */
+static Value *with_elements_of(Value *x, const Shape *shape) {
+    ExprPool *exprs = x->node->graph->exprs;
+    const Shape *from = &x->type.shape;
+    if (shape_product(exprs, from, 0, from->rank) == shape_product(exprs, shape, 0, shape->rank))
+        return x;
+    int most = (from->rank < shape->rank ? from->rank : shape->rank) - 1;
+    int head = 0;
+    int tail = 0;
+    while (head < most && from->dims[head] == shape->dims[head])
+        head++;
+    while (head + tail < most && value_dim(x, -1 - tail) == shape->dims[shape->rank - 1 - tail])
+        tail++;
+    const Expr *length = shape_product(exprs, from, head, from->rank - tail);
+    Value *joined = build_regroup(x, head, from->rank - tail, &(Shape){1, {length}});
+    Shape wanted = joined->type.shape;
+    wanted.dims[head] = shape_product(exprs, shape, head, shape->rank - tail);
+    Value *fitted = build_conform(joined, &wanted);
+    return fitted == joined ? x : fitted;
+}
+
 Value *build_reshape(Value *x, const Shape *shape) {
+    if (x->node->graph->checks_sizes)
+        x = with_elements_of(x, shape);
     if (shape_equal(&x->type.shape, shape))
         return x;
     return build_on(x, OP_RESHAPE, &(Attrs){.shape = *shape});
@@ -176,7 +207,13 @@ Value *build_slice_axis(Value *x, int axis, const Expr *start, const Expr *size)
 Value *build_broadcast(Value *x, const Shape *shape) {
     Shape aligned = with_rank(x->node->graph->exprs, &x->type.shape, shape->rank);
     x = build_reshape(x, &aligned);
-    return shape_equal(&aligned, shape) ? x : build_on(x, OP_BROADCAST, &(Attrs){.shape = *shape});
+    for (int axis = 0; axis < shape->rank && aligned.rank == shape->rank; axis++)
+        aligned.dims[axis] =
+            expr_is(aligned.dims[axis], 1) ? aligned.dims[axis] : shape->dims[axis];
+    x = build_conform(x, &aligned);
+    return shape_equal(&x->type.shape, shape)
+               ? x
+               : build_on(x, OP_BROADCAST, &(Attrs){.shape = *shape});
 }
 
 Value *build_pad(Value *x, Value *fill, const Shape *before, const Shape *after) {
@@ -189,9 +226,25 @@ Value *build_pad(Value *x, Value *fill, const Shape *before, const Shape *after)
                       &(Attrs){.pad = {*before, *after}});
 }
 
+static Value *const *conformed_pieces(Value *const *pieces, int count, int axis) {
+    Shape common = pieces[0]->type.shape;
+    for (int i = 1; i < count; i++)
+        for (int k = 0; k < common.rank && k < value_rank(pieces[i]); k++)
+            common.dims[k] = simpler_size(common.dims[k], value_dim(pieces[i], k));
+    Value **conformed = NEW_ARRAY(pieces[0]->node->graph->ctx, Value *, count);
+    for (int i = 0; i < count; i++) {
+        if (axis < value_rank(pieces[i]))
+            common.dims[axis] = value_dim(pieces[i], axis);
+        conformed[i] = build_conform(pieces[i], &common);
+    }
+    return conformed;
+}
+
 Value *build_concat(Value *const *pieces, int count, int axis) {
     if (count == 1)
         return pieces[0];
+    if (pieces[0]->node->graph->checks_sizes)
+        pieces = conformed_pieces(pieces, count, axis);
     return build_node(pieces[0]->node->graph, OP_CONCAT, pieces, count, &(Attrs){.axis = axis});
 }
 
@@ -203,6 +256,12 @@ Value *build_gather(Value *x, Value *indices, int axis) {
 Value *build_update(Value *x, Value *values, const Shape *starts, const Ints *steps) {
     return build_node(x->node->graph, OP_UPDATE, (Value *[]){x, values}, 2,
                       &(Attrs){.slice = {*starts, *steps, values->type.shape}});
+}
+
+Value *build_conform_axis(Value *x, int axis, const Expr *size) {
+    Shape shape = x->type.shape;
+    shape.dims[axis < 0 ? axis + shape.rank : axis] = size;
+    return build_conform(x, &shape);
 }
 
 static Shape batch_of(const Value *matrices) {
@@ -229,6 +288,11 @@ Value *build_matmul(Value *a, Value *b) {
         int row_axis = value_rank(product) - 2;
         return build_regroup(product, row_axis, row_axis + 1, &(Shape){0});
     }
+    if (value_rank(a) >= 2 && value_rank(b) >= 2) {
+        const Expr *depth = simpler_size(value_dim(a, -1), value_dim(b, -2));
+        a = build_conform_axis(a, -1, depth);
+        b = build_conform_axis(b, -2, depth);
+    }
     if (value_rank(a) >= 2 && value_rank(b) > 2) {
         Shape a_batch = batch_of(a);
         Shape b_batch = batch_of(b);
@@ -242,6 +306,8 @@ Value *build_matmul(Value *a, Value *b) {
 }
 
 Value *build_conv(Value *x, Value *weights, Value *bias, const Window *window, int64_t groups) {
+    if (value_rank(x) > 2 && value_rank(weights) > 2)
+        x = build_conform_axis(x, 1, expr_muli(value_dim(weights, 1), groups));
     return build_node(x->node->graph, OP_CONV, (Value *[]){x, weights, bias}, bias ? 3 : 2,
                       &(Attrs){.conv = {.window = *window, .groups = groups}});
 }

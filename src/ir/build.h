@@ -1,5 +1,8 @@
 /* Convenient ways to add nodes. New nodes join the graph of their first operand. A movement that
- * would change nothing adds no node, and returns its operand. */
+ * would change nothing adds no node, and returns its operand.
+ *
+ * In a graph that checks sizes, symbolic sizes that must be equal are required to be. One that
+ * turns out to be 1 does not broadcast. */
 #ifndef IR_BUILD_H
 #define IR_BUILD_H
 
@@ -47,6 +50,8 @@ Value *build_pad(Value *x, Value *fill, const Shape *before, const Shape *after)
 Value *build_concat(Value *const *pieces, int count, int axis);
 Value *build_gather(Value *x, Value *indices, int axis);
 Value *build_update(Value *x, Value *values, const Shape *starts, const Ints *steps);
+/* build_conform, for one axis. A negative one counts from the end. */
+Value *build_conform_axis(Value *x, int axis, const Expr *size);
 
 /* As numpy.matmul: vectors count as matrices, and the batch axes broadcast. */
 Value *build_matmul(Value *a, Value *b);

@@ -2,25 +2,33 @@
 
 #include "ir/expr.h"
 
-static void print_operand(Text *text, const Expr *e) {
+typedef struct Printer {
+    Text *text;
+    SymbolNamer *name; /* NULL for text that people read */
+    void *data;
+} Printer;
+
+static void print(const Printer *printer, const Expr *e);
+
+static void print_operand(const Printer *printer, const Expr *e) {
     bool bare = e->kind == EXPR_SYMBOL || (expr_is_const(e) && e->constant >= 0);
-    text_puts(text, bare ? "" : "(");
-    expr_print(text, e);
-    text_puts(text, bare ? "" : ")");
+    text_puts(printer->text, bare ? "" : "(");
+    print(printer, e);
+    text_puts(printer->text, bare ? "" : ")");
 }
 
-static void print_infix(Text *text, const Expr *e, const char *sign) {
-    print_operand(text, e->left);
-    text_puts(text, sign);
-    print_operand(text, e->right);
+static void print_infix(const Printer *printer, const Expr *e, const char *sign) {
+    print_operand(printer, e->left);
+    text_puts(printer->text, sign);
+    print_operand(printer, e->right);
 }
 
-static void print_call(Text *text, const Expr *e, const char *function) {
-    text_printf(text, "%s(", function);
-    expr_print(text, e->left);
-    text_puts(text, ", ");
-    expr_print(text, e->right);
-    text_puts(text, ")");
+static void print_call(const Printer *printer, const Expr *e, const char *function) {
+    text_printf(printer->text, "%s(", function);
+    print(printer, e->left);
+    text_puts(printer->text, ", ");
+    print(printer, e->right);
+    text_puts(printer->text, ")");
 }
 
 /* Prints the sign, and returns the magnitude. */
@@ -29,32 +37,49 @@ static uint64_t print_sign(Text *text, int64_t value, bool first) {
     return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
-static void print_sum(Text *text, const Expr *e) {
+static void print_sum(const Printer *printer, const Expr *e) {
     for (int i = 0; i < e->term_count; i++) {
-        uint64_t factor = print_sign(text, e->terms[i].factor, i == 0);
+        uint64_t factor = print_sign(printer->text, e->terms[i].factor, i == 0);
         if (factor != 1)
-            text_printf(text, "%" PRIu64 " * ", factor);
-        print_operand(text, e->terms[i].atom);
+            text_printf(printer->text, "%" PRIu64 " * ", factor);
+        print_operand(printer, e->terms[i].atom);
     }
     if (e->constant != 0 || e->term_count == 0)
-        text_printf(text, "%" PRIu64, print_sign(text, e->constant, e->term_count == 0));
+        text_printf(printer->text, "%" PRIu64,
+                    print_sign(printer->text, e->constant, e->term_count == 0));
+}
+
+/* No element has an index that divides by 0, but it may be computed before that is seen. */
+static void print_division(const Printer *printer, const Expr *e) {
+    Expr safe = *e;
+    if (printer->name && e->right->min <= 0)
+        safe.right = expr_max(e->right, expr_const(e->pool, 1));
+    if (e->left->min >= 0)
+        print_infix(printer, &safe, e->kind == EXPR_DIV ? " / " : " % ");
+    else
+        print_call(printer, &safe, e->kind == EXPR_DIV ? "tsr_floor_div" : "tsr_floor_mod");
+}
+
+static void print(const Printer *printer, const Expr *e) {
+    switch (e->kind) {
+    case EXPR_SUM: print_sum(printer, e); break;
+    case EXPR_SYMBOL:
+        text_puts(printer->text, printer->name ? printer->name(printer->data, e) : e->name);
+        break;
+    case EXPR_MUL: print_infix(printer, e, " * "); break;
+    case EXPR_MIN: print_call(printer, e, "tsr_min"); break;
+    case EXPR_MAX: print_call(printer, e, "tsr_max"); break;
+    case EXPR_DIV:
+    case EXPR_MOD: print_division(printer, e); break;
+    }
 }
 
 void expr_print(Text *text, const Expr *e) {
-    switch (e->kind) {
-    case EXPR_SUM: print_sum(text, e); break;
-    case EXPR_SYMBOL: text_puts(text, e->name); break;
-    case EXPR_MUL: print_infix(text, e, " * "); break;
-    case EXPR_MIN: print_call(text, e, "tsr_min"); break;
-    case EXPR_MAX: print_call(text, e, "tsr_max"); break;
-    case EXPR_DIV:
-    case EXPR_MOD:
-        if (e->left->min >= 0)
-            print_infix(text, e, e->kind == EXPR_DIV ? " / " : " % ");
-        else
-            print_call(text, e, e->kind == EXPR_DIV ? "tsr_floor_div" : "tsr_floor_mod");
-        break;
-    }
+    print(&(Printer){text}, e);
+}
+
+void expr_print_code(Text *text, const Expr *e, SymbolNamer *name, void *data) {
+    print(&(Printer){text, name, data}, e);
 }
 
 const char *expr_string(const Expr *e) {

@@ -1,5 +1,8 @@
 #include "ir/graph.h"
 
+#include "ir/dynamic.h"
+#include "ir/region.h"
+
 /* Far above any real tensor, and far enough below 2^63 that sums of sizes cannot overflow. */
 static const int64_t MAX_TENSOR_BYTES = (int64_t)1 << 40;
 
@@ -64,6 +67,8 @@ static bool update_constness(Node *node) {
     bool changed = node->result_count > 0 && node->results[0].is_constant != is_constant;
     for (int i = 0; i < node->result_count; i++)
         node->results[i].is_constant = is_constant;
+    if (is_constant)
+        node->region = NULL;
     return changed;
 }
 
@@ -107,6 +112,13 @@ Node *graph_add(Graph *graph, Op op, Value *const *inputs, int input_count, cons
         node->attrs = *attrs;
     Type types[MAX_RESULTS] = {0};
     node_infer(node, types);
+    if (graph->checks_sizes)
+        require_safe_sizes(node, types);
+    node->region = region_of_new_node(node);
+    graph->has_regions |= node_opens_region(node);
+    const Expr *defined = node_defined_symbol(node);
+    if (defined)
+        map_put(ctx, &graph->definers, &defined->id, sizeof defined->id, node);
 
     node->id = graph->node_count++;
     for (int i = 0; i < node->result_count; i++)
@@ -173,10 +185,29 @@ void graph_remove_if_dead(Node *node) {
     }
 }
 
+static void unlink_node(Node *node) {
+    node->is_removed = true;
+    for (int i = 0; i < node->input_count; i++)
+        unlink_use(&node->input_uses[i]);
+}
+
+void graph_remove(Node *node) {
+    unlink_node(node);
+    for (int i = 0; i < node->input_count; i++)
+        graph_remove_if_dead(node->inputs[i]->node);
+}
+
+void graph_roll_back(Graph *graph, int count) {
+    while (graph->nodes.count > count)
+        unlink_node(VEC_POP(graph->nodes));
+}
+
 void graph_sort(Graph *graph) {
     Context *ctx = graph->ctx;
     for (int i = 0; i < graph->nodes.count; i++)
         graph_remove_if_dead(graph->nodes.at[i]);
+    if (graph->has_regions)
+        regions_remove_dead(graph);
     /* 0 before a node is met; then one more than the number of operands visited. */
     int *progress = NEW_ARRAY(ctx, int, graph->node_count);
     NodeList sorted = {0};
@@ -201,6 +232,8 @@ void graph_sort(Graph *graph) {
         }
     }
     graph->nodes = sorted;
+    if (graph->has_regions)
+        regions_gather(graph);
 }
 
 void graph_end_folding(Graph *graph) {

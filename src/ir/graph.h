@@ -2,6 +2,7 @@
 #ifndef IR_GRAPH_H
 #define IR_GRAPH_H
 
+#include "base/map.h"
 #include "base/vec.h"
 #include "ir/op.h"
 
@@ -29,6 +30,7 @@ struct Node {
     int id; /* below graph->node_count, and never reused */
     bool is_removed;
     const char *origin; /* the source node's name, for messages and profiles; may be NULL */
+    Node *region;       /* the branch or loop that it lies in, or NULL */
     int input_count;
     Value **inputs; /* change them only through node_set_input */
     Use *input_uses;
@@ -49,8 +51,13 @@ struct Graph {
     NodeList inputs, outputs;
     int node_count, value_count;
     const char *origin; /* given to each new node */
-    bool is_lowered;    /* no rewrite may build a node that would need lowering */
-    bool is_folded;     /* what is still computed from constants is left for run time */
+    Node *region;       /* likewise */
+    Map definers;       /* from a symbol's id to the node that defines it, if one does */
+    Map checks;         /* from an expression's id to the last OP_REQUIRE of it */
+    bool has_regions;
+    bool checks_sizes; /* what cannot be proved of a new node's sizes is checked at run time */
+    bool is_lowered;   /* no rewrite may build a node that would need lowering */
+    bool is_folded;    /* what is still computed from constants is left for run time */
 };
 
 /* The loop's body must not change the value's uses. */
@@ -71,7 +78,12 @@ void graph_replace(Value *old, Value *replacement);
 /* Removes a node whose results have no uses, and likewise the nodes that only it used. Does
  * nothing to a port or a node in use. */
 void graph_remove_if_dead(Node *node);
-/* Drops dead nodes, and puts each node after its operands, keeping the order where it can. */
+/* The same for a port. */
+void graph_remove(Node *node);
+/* Removes every node but the first `count`, in a graph that has only been added to. */
+void graph_roll_back(Graph *graph, int count);
+/* Drops dead nodes, and puts each node after its operands, keeping the order where it can: that
+ * keeps nodes after the measures and checks that they rely on. */
 void graph_sort(Graph *graph);
 
 /* From here on, only the results of OP_CONSTANT count as constant. */

@@ -39,17 +39,6 @@ void infer_size(const Node *node, Type *result) {
     *result = (Type){.dtype = DTYPE_I64};
 }
 
-void infer_external(const Node *node, Type *result) {
-    (void)node;
-    *result = (Type){.dtype = DTYPE_U8};
-}
-
-void infer_result(const Node *node, Type *result) {
-    *result = node->attrs.result.type;
-    require(node, node->inputs[0]->node->op == OP_EXTERNAL && dtype_is_valid(result->dtype),
-            "a result needs an external node and an element type");
-}
-
 void infer_map(const Node *node, Type *result) {
     Function function = node->attrs.map.function;
     const FunctionInfo *info = function_info(function);

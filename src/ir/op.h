@@ -31,10 +31,21 @@ typedef enum Op {
     OP_CONV,      /* (x[N, C, spatial...], w[O, C / groups, kernel...], optional bias[O]) conv */
     OP_POOL,      /* (x[N, C, spatial...]) pool */
 
-    /* A node of the source that is kept as it is, for export alone. Its result stands for all its
-     * outputs, and only OP_RESULT reads it. */
-    OP_EXTERNAL, /* (x...) external */
-    OP_RESULT,   /* (external) result */
+    /* The result of each of these stands for several, which OP_RESULT reads. See ir/region.h. */
+    OP_EXTERNAL, /* (x...) external: a node of the source that is kept as it is, for export alone */
+    OP_BRANCH,   /* (rank-0 bool) when */
+    OP_LOOP,     /* (initial values...) loop: its results are the values that a turn finds */
+    OP_YIELD,    /* (branch or loop, values...): of a loop, its results are the last values */
+    OP_JOIN,     /* (true branch's yield, false branch's yield) */
+    OP_RESULT,   /* (one of those) result */
+
+    /* What a call gives, keeps and checks. Only the first two have a result. */
+    OP_SEED,      /* (): a rank-0 uint64 that differs from call to call */
+    OP_STATE,     /* () state: what the last call kept; zeros at first */
+    OP_KEEP,      /* (state, x) */
+    OP_DIMENSION, /* () dimension: names a symbol whose value the caller gives */
+    OP_MEASURE,   /* (rank-0 int64) measure: defines a symbol for the nodes after it */
+    OP_REQUIRE,   /* () require: the nodes after it may rely on this */
 
     /* Composites: a decomposition says what each means. */
     OP_SOFTMAX,   /* (x) axis */
@@ -130,6 +141,29 @@ typedef union Attrs {
         Type type;
         bool is_opaque; /* the type is unknown, so only ports and external nodes may read it */
     } result;
+    bool when;
+    struct {
+        const Expr *turn;    /* a symbol, whose limit is the number of turns */
+        bool is_conditional; /* the loop ends at a turn that finds its first value false */
+    } loop;
+    struct {
+        const char *name;
+        Type type;
+        bool grows; /* only what has been written is read, so a reset need not clear it */
+    } state;
+    struct {
+        const char *name;
+        const Expr *symbol;
+        bool is_capacity; /* the most that a measure may find; otherwise the size of an input */
+    } dimension;
+    struct {
+        const Expr *symbol;   /* a value outside its limit is an error of the call */
+        const Expr *capacity; /* the dimension that would be too small then, or 0 */
+    } measure;
+    struct {
+        const Expr *excess; /* must not be negative */
+        bool is_room;       /* in a state */
+    } require;
     const Expr *size;
     const Expr *columns;
 } Attrs;
@@ -168,7 +202,7 @@ typedef struct OpInfo {
     int min_inputs, max_inputs;
     int result_count;
     bool is_port;    /* never folded, merged, recomputed or removed */
-    bool is_foreign; /* never folded */
+    bool is_foreign; /* never folded, rewritten or moved out of a loop */
     bool is_view;    /* each element of the result is one element of the only operand */
     Field fields[MAX_FIELDS + 1]; /* ends at a NULL name */
     /* Checks operands and attributes, and writes the result types. */

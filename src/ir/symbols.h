@@ -13,5 +13,8 @@ typedef struct SymbolSet {
 
 /* Adds the symbols in the node's attributes, which are all that its results can have gained. */
 void symbols_collect(SymbolSet *set, const Node *node);
+void symbols_collect_expr(SymbolSet *set, const Expr *e);
+/* The same for a set of the symbols defined so far. Returns one that the node lacks, or NULL. */
+const Expr *symbols_first_undefined(SymbolSet *set, const Node *node);
 
 #endif

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ir/region.h"
 #include "ir/symbols.h"
 #include "ir/text_element.h"
 #include "ir/text_form.h"
@@ -206,12 +207,21 @@ static void parse_operands(Parser *parser, Statement *statement) {
 }
 
 static void check_symbols(Parser *parser, const Node *node) {
-    SymbolSet *set = &parser->input_sizes;
-    int defined = set->symbols.count;
-    symbols_collect(set, node);
-    if (node->op != OP_INPUT && set->symbols.count > defined)
+    const Expr *undefined = symbols_first_undefined(&parser->input_sizes, node);
+    if (undefined)
         fail(parser->ctx, TSM_INVALID, "no input before this line has the dimension '%s'",
-             VEC_LAST(set->symbols)->name);
+             undefined->name);
+}
+
+/* A line lies in the region that the last open branch or loop began. */
+static void follow_regions(Parser *parser, Node *node) {
+    Graph *graph = parser->graph;
+    if (node->op == OP_YIELD && node->inputs[0]->node != graph->region)
+        fail(parser->ctx, TSM_INVALID, "a yield must close the innermost branch or loop");
+    if (node->op == OP_YIELD)
+        graph->region = node->region;
+    else if (node_opens_region(node))
+        graph->region = node;
 }
 
 static void parse_node(Parser *parser, const char *label, const char *name) {
@@ -238,6 +248,7 @@ static void parse_node(Parser *parser, const char *label, const char *name) {
     Node *node = graph_add(parser->graph, statement.op, statement.operands.at,
                            statement.operands.count, &statement.attrs);
     check_symbols(parser, node);
+    follow_regions(parser, node);
     if (stated.dtype != DTYPE_NONE && !type_equal(&stated, &node->results->type))
         fail(ctx, TSM_INVALID, "the result is %s, not %s", type_string(ctx, &node->results->type),
              type_string(ctx, &stated));
@@ -245,18 +256,23 @@ static void parse_node(Parser *parser, const char *label, const char *name) {
         map_put_name(ctx, &parser->values, label, node->results);
 }
 
-static void parse_symbol(Scanner *scanner) {
-    const char *name = scan_name(scanner);
+static const Expr *parse_range(Scanner *scanner, const char *name) {
     int64_t min = scan_integer(scanner);
     scan_expect(scanner, '.');
     scan_expect(scanner, '.');
     int64_t max = scan_integer(scanner);
-    if (map_get_name(&scanner->symbols, name))
-        fail(scanner->ctx, TSM_INVALID, "the symbol '%s' is declared twice", name);
     if (min < 0 || min > max)
         fail(scanner->ctx, TSM_INVALID, "the range of '%s' is empty or negative", name);
-    map_put_name(scanner->ctx, &scanner->symbols, name,
-                 expr_symbol(scanner->exprs, name, min, max));
+    return expr_symbol(scanner->exprs, name, min, max);
+}
+
+static void parse_symbol(Scanner *scanner) {
+    const char *name = scan_name(scanner);
+    const Expr *symbol = scan_accept(scanner, '<') ? expr_variable(name, scan_expr(scanner))
+                                                   : parse_range(scanner, name);
+    if (map_get_name(&scanner->symbols, name))
+        fail(scanner->ctx, TSM_INVALID, "the symbol '%s' is declared twice", name);
+    map_put_name(scanner->ctx, &scanner->symbols, name, symbol);
 }
 
 static void parse_version(Scanner *scanner) {
@@ -290,6 +306,8 @@ Graph *graph_parse(Context *ctx, const char *text, size_t length, const char *pa
     while (scan_to_statement(&scanner))
         parse_statement(&parser);
     graph->origin = NULL;
+    if (graph->region)
+        fail(ctx, TSM_INVALID, "a %s has no yield", op_info(graph->region->op)->name);
     context_set_subject(ctx, subject);
     graph_verify(graph);
     return graph;

@@ -150,6 +150,8 @@ static void print_field(const Printer *printer, const Node *node, const Field *f
 
 static void print_node(Printer *printer, const Node *node) {
     Text *text = printer->text;
+    for (const Node *region = node->region; region; region = region->region)
+        text_puts(text, "  ");
     for (int i = 0; i < node->result_count; i++) {
         printer->labels[node->results[i].id] = printer->label_count;
         text_printf(text, "v%d%s", printer->label_count++,
@@ -194,8 +196,14 @@ static void print_symbols(Printer *printer, const Graph *graph) {
             name = context_format(graph->ctx, "%s_%d", name, i);
         map_put_name(graph->ctx, &taken, name, symbol);
         map_put(graph->ctx, &printer->symbol_names, &symbol->id, sizeof symbol->id, name);
-        text_printf(printer->text, "symbol %s %" PRId64 "..%" PRId64 "\n", name, symbol->min,
-                    symbol->max);
+        text_printf(printer->text, "symbol %s ", name);
+        if (symbol->limit) {
+            text_puts(printer->text, "< ");
+            print_expr(printer, symbol->limit);
+        } else {
+            text_printf(printer->text, "%" PRId64 "..%" PRId64, symbol->min, symbol->max);
+        }
+        text_puts(printer->text, "\n");
     }
 }
 
@@ -208,7 +216,7 @@ void graph_print(Text *text, const Graph *graph, int64_t max_elements) {
     for (int i = 0; i < graph->inputs.count; i++)
         print_node(&printer, graph->inputs.at[i]);
     for (int i = 0; i < graph->nodes.count; i++)
-        if (!op_info(graph->nodes.at[i]->op)->is_port)
+        if (graph->nodes.at[i]->op != OP_INPUT && graph->nodes.at[i]->op != OP_OUTPUT)
             print_node(&printer, graph->nodes.at[i]);
     for (int i = 0; i < graph->outputs.count; i++)
         print_node(&printer, graph->outputs.at[i]);

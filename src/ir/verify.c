@@ -1,5 +1,6 @@
 #include "ir/verify.h"
 
+#include "ir/region.h"
 #include "ir/symbols.h"
 
 typedef struct Verifier {
@@ -61,6 +62,14 @@ static void check_operands(Verifier *verifier, const Node *node) {
                   verifier->values[operand->id] == operand,
               "an operand is not defined before its use");
         verifier->use_counts[operand->id]++;
+        const Node *reader = node->op == OP_YIELD ? node->inputs[0]->node : node->region;
+        check(verifier, region_contains(operand->node->region, reader),
+              "an operand lies in a region that it cannot see");
+        Op source = operand->node->op;
+        check(verifier,
+              !(node_opens_region(operand->node) || source == OP_YIELD || source == OP_JOIN) ||
+                  node->op == OP_RESULT || node->op == OP_JOIN || (node->op == OP_YIELD && i == 0),
+              "a region is read as if it were a tensor");
     }
 }
 
@@ -93,6 +102,13 @@ static void check_node(Verifier *verifier, const Node *node) {
     for (const Field *field = op_info(node->op)->fields; field->name; field++)
         if (!is_well_formed(verifier, field->kind, (const char *)&node->attrs + field->offset))
             fail(graph->ctx, TSM_INTERNAL, "its attribute '%s' is malformed", field->name);
+    check(verifier,
+          !node->region || (is_listed_node(verifier, node->region) && region_yield(node->region)),
+          "it lies in a region that is not opened before it, or never closed");
+    check(verifier,
+          !node->region || !op_info(node->op)->is_port || node->op == OP_MEASURE ||
+              node->op == OP_REQUIRE,
+          "a port lies in a region");
     check_operands(verifier, node);
     check_results(verifier, node);
     verifier->nodes[node->id] = node;
@@ -131,15 +147,15 @@ static void check_symbols(Verifier *verifier) {
     SymbolSet set = {0};
     for (int i = 0; i < graph->inputs.count; i++)
         symbols_collect(&set, graph->inputs.at[i]);
-    int defined = set.symbols.count;
     for (int i = 0; i < graph->nodes.count; i++) {
-        verifier->node = graph->nodes.at[i];
-        symbols_collect(&set, verifier->node);
-        if (verifier->node->op == OP_RESULT)
-            defined = set.symbols.count;
-        if (set.symbols.count > defined)
-            fail(graph->ctx, TSM_INTERNAL, "no input defines the symbol '%s'",
-                 VEC_LAST(set.symbols)->name);
+        const Node *node = verifier->node = graph->nodes.at[i];
+        const Expr *undefined = symbols_first_undefined(&set, node);
+        if (undefined)
+            fail(graph->ctx, TSM_INTERNAL, "no input defines the symbol '%s'", undefined->name);
+        for (int axis = 0;
+             graph->has_regions && node->result_count && axis < value_rank(node->results); axis++)
+            check(verifier, region_knows(graph, node->region, value_dim(node->results, axis)),
+                  "a size has left the region that defines it");
     }
 }
 

@@ -13,6 +13,7 @@ enum {
 typedef enum StatementKind {
     STATEMENT_CONSTANT, /* `constant` */
     STATEMENT_INDEX,    /* `index`, as an int64 */
+    STATEMENT_SEED,     /* the call's */
     STATEMENT_LOAD,     /* element `index` of `parameter` */
     STATEMENT_RELOAD,   /* a load that must see the stores of earlier turns of every loop */
     STATEMENT_TILE,     /* the element that the tile routine computed */

@@ -30,6 +30,7 @@ static void print_statement(Text *text, const Statement *s, int number) {
     case STATEMENT_INDEX: text_puts(text, index); break;
     case STATEMENT_RELOAD:
     case STATEMENT_LOAD: text_printf(text, "p%d[%s]", s->parameter, index); break;
+    case STATEMENT_SEED: text_puts(text, "seed"); break;
     case STATEMENT_TILE: text_puts(text, "tile"); break;
     case STATEMENT_MAP: text_puts(text, function_info(s->function)->name); break;
     case STATEMENT_REDUCE: text_printf(text, "reduce %s", function_info(s->function)->name); break;
@@ -63,7 +64,7 @@ void kernel_print(Text *text, const Kernel *kernel) {
 }
 
 static void print_step(Text *text, const Step *step, int number) {
-    static const char *const spaces[] = {"input", "output", "weights at", "arena at"};
+    static const char *const spaces[] = {"input", "output", "weights at", "arena at", "state at"};
     text_printf(text, "kernel %d: %s ", number, step->kernel->kind);
     text_json_string(text, step->name);
     text_printf(text, " in %" PRId64 "x%" PRId64 "x%" PRId64 " parts\n", step->parts[0],
@@ -77,10 +78,29 @@ static void print_step(Text *text, const Step *step, int number) {
     kernel_print(text, step->kernel);
 }
 
+static void print_control(Text *text, const Control *control) {
+    static const char *const kinds[] = {"branch",  "loop",         "end",   "measure",
+                                        "require", "require room", "commit"};
+    text_printf(text, "\n%s", kinds[control->kind]);
+    if (control->size)
+        text_printf(text, " %s", expr_string(control->size));
+    if (control->size && control->size->limit)
+        text_printf(text, " < %s", expr_string(control->size->limit));
+    if (control->buffer)
+        text_printf(text, " on %sbuffer %d",
+                    control->kind == CONTROL_BRANCH && !control->when ? "not " : "",
+                    control->buffer->id);
+    text_puts(text, "\n");
+}
+
 void program_print(Text *text, const Program *program) {
     text_printf(text, "program for %s, %d threads: arena of %" PRId64 " bytes\n",
                 program->target->name, program->threads, program->arena_bytes);
-    for (int i = 0; i < program->steps.count; i++) {
+    for (int i = 0, done = 0;; i++) {
+        for (; done < program->controls.count && program->controls.at[done].position == i; done++)
+            print_control(text, &program->controls.at[done]);
+        if (i == program->steps.count)
+            break;
         text_puts(text, "\n");
         print_step(text, &program->steps.at[i], i);
     }

@@ -10,21 +10,27 @@ typedef enum Space {
     SPACE_INPUT,
     SPACE_OUTPUT,
     SPACE_WEIGHTS,
-    SPACE_ARENA
+    SPACE_ARENA,
+    SPACE_STATE
 } Space;
 
-typedef struct Buffer {
+typedef struct Buffer Buffer;
+typedef VEC(Buffer *) BufferList;
+
+struct Buffer {
     int id; /* its place in the program's list */
     Space space;
     Type type;
     const char *name; /* of a port */
-    /* A port's position; otherwise bytes from the start of the weights file or the arena, which
-     * the memory plan sets. */
+    /* An input's or output's position; otherwise bytes from the start of the weights file, the
+     * state or the arena, which the memory plan sets. In the arena, that is for the largest sizes.
+     */
     int64_t offset;
     const Value *constant; /* what a weight holds */
-} Buffer;
-
-typedef VEC(Buffer *) BufferList;
+    bool grows;            /* as OP_STATE */
+    int level;             /* its place in the program's stack */
+    BufferList under;      /* those lower in the stack that are alive at some time with it */
+};
 
 typedef struct Step {
     const char *name; /* of the source node */
@@ -35,20 +41,63 @@ typedef struct Step {
     double bytes;            /* read and written */
 } Step;
 
+typedef enum ControlKind {
+    CONTROL_BRANCH, /* up to its end, if the bool in `buffer` equals `when` */
+    CONTROL_LOOP,   /* up to its end, for each value of `size`, while any `buffer` holds true */
+    CONTROL_END,
+    CONTROL_MEASURE, /* the int64 in `buffer` defines `size`; `capacity` is as OP_MEASURE's */
+    CONTROL_REQUIRE, /* `size` is not negative */
+    CONTROL_ROOM,    /* the same, of the room in a state */
+    CONTROL_COMMIT   /* the steps after it change the state, so a call that has failed ends here */
+} ControlKind;
+
+/* What happens between steps. */
+typedef struct Control {
+    ControlKind kind;
+    int position; /* how many steps come before it */
+    Buffer *buffer;
+    const Expr *size, *capacity;
+    bool when;
+} Control;
+
+static inline int control_nesting(const Control *control) {
+    return control->kind == CONTROL_BRANCH || control->kind == CONTROL_LOOP ? 1
+           : control->kind == CONTROL_END                                   ? -1
+                                                                            : 0;
+}
+
+/* A size that the caller gives. */
+typedef struct Dimension {
+    const char *name;
+    const Expr *symbol;
+    bool is_capacity;
+} Dimension;
+
 typedef struct Program {
     Context *ctx;
     ExprPool *exprs;
     const Target *target;
     int threads;
-    ExprList symbols; /* the sizes known only at run time; each is an axis of some input */
-    BufferList buffers, inputs, outputs;
+    VEC(Dimension) dimensions;
+    ExprList symbols; /* the dimensions, and then the sizes that controls define */
+    Map slots;        /* from a symbol's id to its place in that list */
+    bool is_random;
+    BufferList buffers, inputs, outputs, states;
     VEC(Step) steps;
+    VEC(Control) controls;
 
     /* Set by the memory plan. */
     int64_t scratch_bytes; /* each worker's; they lie at the start of the arena */
     int64_t arena_bytes, peak_live_bytes;
     int64_t weights_bytes; /* of the whole file */
+    int64_t state_bytes;
+    BufferList
+        stack; /* with dimensions: the arena's buffers, lowest first, to be placed in each call */
 } Program;
+
+void program_add_symbol(Program *program, const Expr *symbol);
+/* -1 for an expression that is none of the program's symbols. */
+int program_symbol_slot(const Program *program, const Expr *symbol);
 
 /* Every step with its kernel, for people to read. */
 void program_print(Text *text, const Program *program);

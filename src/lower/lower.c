@@ -9,11 +9,13 @@ static void run_pass(Graph *graph, const Target *target, LowerPass *pass) {
         if (op_info(node->op)->is_port || node->results[0].is_constant)
             continue;
         graph->origin = node->origin;
+        graph->region = node->region;
         Value *replacement = pass(node, target);
         if (replacement)
             graph_replace(&node->results[0], replacement);
     }
     graph->origin = NULL;
+    graph->region = NULL;
     graph_sort(graph);
 }
 

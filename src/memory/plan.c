@@ -2,32 +2,20 @@
 
 #include <stdlib.h>
 
-#include "base/integer.h"
+#include "memory/lifetimes.h"
 #include "runtime/parallel.h"
 #include "runtime/weights.h"
 
-/* A buffer of the arena, alive from its first step to its last, both included. */
-typedef struct Lifetime {
-    Buffer *buffer;
-    int first, last;
-    int64_t bytes;
-} Lifetime;
-
-typedef VEC(Lifetime) Lifetimes;
-
-static int64_t aligned_bytes(const Buffer *buffer) {
-    return round_up(type_max_bytes(&buffer->type), TSB_ALIGNMENT);
-}
-
-static void place_weights(Program *program) {
-    program->weights_bytes = sizeof(tsr_weights_header);
+/* One after another. Returns their end. */
+static int64_t place_in_row(Program *program, Space space, int64_t end) {
     for (int i = 0; i < program->buffers.count; i++) {
         Buffer *buffer = program->buffers.at[i];
-        if (buffer->space == SPACE_WEIGHTS) {
-            buffer->offset = program->weights_bytes;
-            program->weights_bytes += aligned_bytes(buffer);
+        if (buffer->space == space) {
+            buffer->offset = end;
+            end += aligned_bytes(buffer);
         }
     }
+    return end;
 }
 
 static int64_t worker_scratch(const Program *program) {
@@ -37,35 +25,15 @@ static int64_t worker_scratch(const Program *program) {
     return round_up(bytes, TSB_ALIGNMENT) + (program->threads > 1 ? TSR_QUEUE_BYTES : 0);
 }
 
-static Lifetimes find_lifetimes(const Program *program) {
-    Lifetimes lifetimes = {0};
-    int *positions = NEW_ARRAY(program->ctx, int, program->buffers.count); /* from 1 */
-    for (int time = 0; time < program->steps.count; time++) {
-        const BufferList *used = &program->steps.at[time].buffers;
-        for (int i = 0; i < used->count; i++) {
-            Buffer *buffer = used->at[i];
-            if (buffer->space != SPACE_ARENA)
-                continue;
-            if (!positions[buffer->id]) {
-                VEC_PUSH(program->ctx, lifetimes,
-                         ((Lifetime){buffer, time, time, aligned_bytes(buffer)}));
-                positions[buffer->id] = lifetimes.count;
-            }
-            lifetimes.at[positions[buffer->id] - 1].last = time;
-        }
-    }
-    return lifetimes;
-}
-
 static int64_t peak_live_bytes(const Program *program, const Lifetimes *lifetimes) {
-    int64_t *changes = NEW_ARRAY(program->ctx, int64_t, program->steps.count + 1);
+    int64_t *changes = NEW_ARRAY(program->ctx, int64_t, count_moments(program) + 1);
     for (int i = 0; i < lifetimes->count; i++) {
         changes[lifetimes->at[i].first] += lifetimes->at[i].bytes;
         changes[lifetimes->at[i].last + 1] -= lifetimes->at[i].bytes;
     }
     int64_t live = 0;
     int64_t peak = 0;
-    for (int time = 0; time < program->steps.count; time++) {
+    for (int time = 0; time < count_moments(program); time++) {
         live += changes[time];
         peak = max_i64(peak, live);
     }
@@ -78,12 +46,16 @@ static int larger_first(const void *left, const void *right) {
     return a->bytes != b->bytes ? (a->bytes < b->bytes ? 1 : -1) : a->buffer->id - b->buffer->id;
 }
 
+static bool overlap_in_time(const Lifetime *a, const Lifetime *b) {
+    return a->first <= b->last && b->first <= a->last;
+}
+
 /* The start of the tightest gap that holds `next`, among buffers in order of offset. */
 static int64_t best_gap(const Lifetime *placed, int count, const Lifetime *next, int64_t floor) {
     int64_t best = -1;
     int64_t best_bytes = INT64_MAX;
     for (int i = 0; i < count; i++) {
-        if (placed[i].last < next->first || placed[i].first > next->last)
+        if (!overlap_in_time(&placed[i], next))
             continue;
         int64_t gap = placed[i].buffer->offset - floor;
         if (gap >= next->bytes && gap < best_bytes) {
@@ -113,11 +85,26 @@ static int64_t place_in_arena(Lifetimes *lifetimes, int64_t floor) {
     return top;
 }
 
+/* Smaller sizes keep the order of the buffers, and close the gaps. */
+static void stack_buffers(Program *program, const Lifetimes *placed) {
+    for (int i = 0; i < placed->count; i++) {
+        Buffer *buffer = placed->at[i].buffer;
+        buffer->level = i;
+        VEC_PUSH(program->ctx, program->stack, buffer);
+        for (int k = 0; k < i && placed->at[i].bytes > 0; k++)
+            if (placed->at[k].bytes > 0 && overlap_in_time(&placed->at[k], &placed->at[i]))
+                VEC_PUSH(program->ctx, buffer->under, placed->at[k].buffer);
+    }
+}
+
 void memory_plan(Program *program) {
-    place_weights(program);
+    program->weights_bytes = place_in_row(program, SPACE_WEIGHTS, sizeof(tsr_weights_header));
+    program->state_bytes = place_in_row(program, SPACE_STATE, 0);
     program->scratch_bytes = worker_scratch(program);
     int64_t all_scratch = program->scratch_bytes * program->threads;
     Lifetimes lifetimes = find_lifetimes(program);
     program->peak_live_bytes = all_scratch + peak_live_bytes(program, &lifetimes);
     program->arena_bytes = place_in_arena(&lifetimes, all_scratch);
+    if (program->dimensions.count > 0)
+        stack_buffers(program, &lifetimes);
 }

@@ -115,6 +115,7 @@ Node *find_duplicate(Duplicates *duplicates, Node *node) {
     const KeyWriter writer = {node->graph->ctx, duplicates};
     duplicates->key.count = 0;
     put(&writer, node->op);
+    put(&writer, node->region ? node->region->id : -1);
     put(&writer, node->input_count);
     for (int i = 0; i < node->input_count; i++)
         put(&writer, ordered_input(node, i)->id);

@@ -84,6 +84,7 @@ static Value *find_replacement(Optimizer *optimizer, Node *node) {
         (options->has_limit && optimizer->log->total >= options->limit))
         return NULL;
     optimizer->graph->origin = node->origin;
+    optimizer->graph->region = node->region;
     for (int i = 0; i < optimizer->rules[node->op].count; i++) {
         const Rule *rule = optimizer->rules[node->op].at[i];
         Value *replacement = try_rule(optimizer, rule, node);
@@ -138,4 +139,5 @@ void optimize_graph(Graph *graph, const RewriteOptions *options, RewriteLog *log
             continue;
     }
     graph->origin = origin;
+    graph->region = NULL;
 }

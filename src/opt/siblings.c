@@ -13,7 +13,8 @@ enum {
 
 typedef struct Branch {
     Node *layer;
-    Value *bias; /* of a matmul; may be NULL */
+    Value *weights, *bias; /* the bias may be NULL */
+    const Expr *channels;
     int tail_length;
     const Node *tail[LONGEST_TAIL];
     Value *end;
@@ -54,12 +55,15 @@ static bool as_branch(Node *layer, Branch *branch) {
     if (!is_plain || !is_layer(layer->results, layer->op) || layer->results->use_count == 0 ||
         value_max_elements(layer->results) == 0 || !has_own_weights(layer))
         return false;
-    *branch = (Branch){layer, .end = layer->results};
+    *branch = (Branch){layer, layer->inputs[1], layer->input_count == 3 ? layer->inputs[2] : NULL,
+                       channels_of(layer), .end = layer->results};
     const Node *next = only_user(branch->end);
     ChannelMap bias;
     if (layer->op == OP_MATMUL && next && next->op == OP_MAP &&
-        as_shift(next->results, channel_axis(layer), &bias) && bias.function == FN_ADD)
-        *branch = (Branch){layer, bias.constant, .end = next->results};
+        as_shift(next->results, channel_axis(layer), &bias) && bias.function == FN_ADD) {
+        branch->bias = bias.constant;
+        branch->end = next->results;
+    }
     if (is_narrow(layer))
         return true;
     while (branch->tail_length < LONGEST_TAIL && is_uniform_map(only_user(branch->end))) {
@@ -87,7 +91,8 @@ static bool is_same_window(const Window *a, const Window *b) {
 }
 
 static bool are_alike(const Branch *a, const Branch *b) {
-    if (is_narrow(a->layer) != is_narrow(b->layer) || a->tail_length != b->tail_length ||
+    if (a->layer->region != b->layer->region || is_narrow(a->layer) != is_narrow(b->layer) ||
+        a->tail_length != b->tail_length ||
         (a->layer->op == OP_CONV &&
          !is_same_window(&a->layer->attrs.conv.window, &b->layer->attrs.conv.window)))
         return false;
@@ -99,26 +104,27 @@ static bool are_alike(const Branch *a, const Branch *b) {
 
 /* NULL if no branch has a bias. */
 static Value *joined_bias(const Branch *branches, int count) {
+    const Node *first = branches[0].layer;
     bool has_any = false;
     for (int i = 0; i < count; i++)
-        has_any |= branches[i].bias || branches[i].layer->input_count == 3;
+        has_any |= branches[i].bias != NULL;
     Value *biases[MOST_SIBLINGS];
     for (int i = 0; i < count && has_any; i++) {
-        const Node *layer = branches[i].layer;
-        Value *bias = layer->input_count == 3 ? layer->inputs[2] : branches[i].bias;
+        Value *bias = branches[i].bias;
         if (!bias)
-            bias = build_number(layer->graph, layer->results->type.dtype, -0.0);
-        const Shape list = {1, {expr_const(layer->graph->exprs, value_max_elements(bias))}};
-        biases[i] = build_broadcast(build_reshape(bias, &list), &(Shape){1, {channels_of(layer)}});
+            bias = build_number(first->graph, first->results->type.dtype, -0.0);
+        const Shape list = {1, {expr_const(first->graph->exprs, value_max_elements(bias))}};
+        biases[i] =
+            build_broadcast(build_reshape(bias, &list), &(Shape){1, {branches[i].channels}});
     }
     return has_any ? build_concat(biases, count, 0) : NULL;
 }
 
 static Value *merged_layer(const Branch *branches, int count) {
     const Node *first = branches[0].layer;
-    Value *pieces[MOST_SIBLINGS];
+    Value **pieces = NEW_ARRAY(first->graph->ctx, Value *, count);
     for (int i = 0; i < count; i++)
-        pieces[i] = branches[i].layer->inputs[1];
+        pieces[i] = branches[i].weights;
     Value *weights = build_concat(pieces, count, first->op == OP_CONV ? 0 : 1);
     Value *bias = joined_bias(branches, count);
     Value *merged = first->op == OP_CONV ? rebuild_conv(first, first->inputs[0], weights, bias)
@@ -160,11 +166,12 @@ static Value *merge_siblings(Node *node, Op op) {
     }
     if (count == 1)
         return NULL;
+    node->graph->region = own.layer->region;
     Value *merged = merged_layer(branches, count);
     int axis = channel_axis(own.layer);
     const Expr *start = channels_of(own.layer);
     for (int i = 1; i < count; i++) {
-        const Expr *size = channels_of(branches[i].layer);
+        const Expr *size = branches[i].channels;
         graph_replace(branches[i].end, build_slice_axis(merged, axis, start, size));
         graph_remove_if_dead(branches[i].end->node);
         start = expr_add(start, size);

@@ -16,7 +16,8 @@ OperationCounts stats_count_operations(const Graph *graph) {
     OperationCounts counts = {0};
     for (int i = 0; i < graph->nodes.count; i++) {
         const Node *node = graph->nodes.at[i];
-        if (op_info(node->op)->is_port || node->results[0].is_constant)
+        if (op_info(node->op)->is_port || node->results[0].is_constant || node->op == OP_RESULT ||
+            node->op == OP_YIELD || node->op == OP_JOIN)
             continue;
         const char *name = node_op_name(node);
         int row = 0;

@@ -3,7 +3,8 @@
 #include "ir/build.h"
 
 static bool computes(const Node *node) {
-    return !op_info(node->op)->is_port && !node->results[0].is_constant;
+    return !op_info(node->op)->is_port && !node->results[0].is_constant && !node->region &&
+           (!op_info(node->op)->is_foreign || node->op == OP_RESULT);
 }
 
 CutList cuts_find(const Graph *graph) {
@@ -30,6 +31,7 @@ static void copy_node(Graph *into, const Node *node, Node **copies) {
         inputs[i] = &copies[input->node->id]->results[input - input->node->results];
     }
     into->origin = node->origin;
+    into->region = node->region ? copies[node->region->id] : NULL;
     copies[node->id] = graph_add(into, node->op, inputs, node->input_count, &node->attrs);
 }
 
@@ -47,8 +49,9 @@ Graph *cut_graph(const Graph *graph, Cut cut) {
     for (int i = 0; i < graph->inputs.count; i++)
         copy_node(front, graph->inputs.at[i], copies);
     for (int i = 0; i < cut.end; i++)
-        if (!op_info(graph->nodes.at[i]->op)->is_port)
+        if (graph->nodes.at[i]->op != OP_INPUT && graph->nodes.at[i]->op != OP_OUTPUT)
             copy_node(front, graph->nodes.at[i], copies);
+    front->region = NULL;
     for (int i = 0; i < cut.end; i++) {
         const Node *node = graph->nodes.at[i];
         front->origin = node->origin;
