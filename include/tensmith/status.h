@@ -10,7 +10,8 @@ typedef enum tsm_status {
     TSM_NO_MEMORY = 4,
     TSM_TOOLCHAIN = 5, /* the C compiler is missing or failed */
     TSM_IO = 6,        /* a file could not be read or written */
-    TSM_INTERNAL = 7   /* a fault in Tensmith */
+    TSM_INTERNAL = 7,  /* a fault in Tensmith */
+    TSM_INCOMPLETE = 8 /* compiling needs a size or an input's value that has not been given */
 } tsm_status;
 
 #endif

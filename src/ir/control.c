@@ -1,6 +1,7 @@
 #include "ir/control.h"
 
 #include "ir/build.h"
+#include "ir/region.h"
 
 static Node *open_region(Graph *graph, Op op, Value *const *inputs, int count, const Attrs *attrs) {
     return graph->region = graph_add(graph, op, inputs, count, attrs);
@@ -19,7 +20,34 @@ Loop loop_begin(Graph *graph, const Expr *turns, Value *const *initial, int coun
                 bool is_conditional) {
     const Attrs attrs = {.loop = {expr_variable("turn", turns), is_conditional}};
     Node *opener = open_region(graph, OP_LOOP, initial, count, &attrs);
-    return (Loop){opener, attrs.loop.turn, results_of(opener, initial, count)};
+    int position = graph->nodes.count - 1;
+    return (Loop){
+        opener, attrs.loop.turn, {results_of(opener, initial, count), count, count}, position};
+}
+
+Value *loop_carry(Loop *loop, Value *initial) {
+    Node *opener = loop->opener;
+    node_add_input(opener, initial);
+    Value *carried = build_node(opener->graph, OP_RESULT, &opener->results, 1,
+                                &(Attrs){.result = {loop->carried.count, initial->type}});
+    VEC_PUSH(opener->graph->ctx, loop->carried, carried);
+    return carried;
+}
+
+/* What has left the loop goes before it, since the opener may have come to read some of that. */
+static void move_invariants_up(const Loop *loop) {
+    NodeList *nodes = &loop->opener->graph->nodes;
+    NodeList inside = {0};
+    int end = loop->position;
+    for (int i = loop->position; i < nodes->count; i++) {
+        Node *node = nodes->at[i];
+        if (node == loop->opener || (node->region && region_contains(loop->opener, node->region)))
+            VEC_PUSH(node->graph->ctx, inside, node);
+        else
+            nodes->at[end++] = node;
+    }
+    for (int i = 0; i < inside.count; i++)
+        nodes->at[end++] = inside.at[i];
 }
 
 Node *branch_begin(Value *condition, bool when) {
@@ -38,6 +66,7 @@ Node *branch_end(Node *opener, Value *const *values, int count) {
 
 Value **loop_end(const Loop *loop, Value *const *next) {
     int count = loop->opener->input_count;
+    move_invariants_up(loop);
     return results_of(branch_end(loop->opener, next, count), next, count);
 }
 

@@ -13,14 +13,17 @@ enum {
 
 typedef struct Loop {
     Node *opener;
-    const Expr *turn; /* 0, 1, 2... A slice or an update that starts at it costs nothing */
-    Value **carried;  /* each value as this turn finds it */
+    const Expr *turn;  /* 0, 1, 2... A slice or an update that starts at it costs nothing */
+    ValueList carried; /* each value as this turn finds it */
+    int position;      /* of the opener among the nodes */
 } Loop;
 
 /* Runs at most `turns` times. If `is_conditional`, the first value is a rank-0 bool, and the loop
  * ends at a turn that finds it false. */
 Loop loop_begin(Graph *graph, const Expr *turns, Value *const *initial, int count,
                 bool is_conditional);
+/* One more value, whose initial value is the same in every turn. Returns it as a turn finds it. */
+Value *loop_carry(Loop *loop, Value *initial);
 /* `next` have the types of the initial values. Returns the values after the last turn. One that is
  * an update of its carried value, which nothing else reads, is written in place. */
 Value **loop_end(const Loop *loop, Value *const *next);

@@ -4,6 +4,7 @@
 
 #include "ir/build.h"
 #include "ir/region.h"
+#include "ir/symbols.h"
 
 static void require_checks(Graph *graph, const char *what) {
     if (!graph->checks_sizes)
@@ -136,5 +137,46 @@ void require_safe_sizes(const Node *node, const Type *result) {
         require_first_element(node, (int)node->attrs.axis, (int)node->attrs.axis + 1);
     } else if (node->op == OP_SCATTER) {
         require_first_element(node, 0, (int)value_dim(node->inputs[1], -1)->constant);
+    }
+}
+
+/* The position of the last node that defines one of the check's symbols, or of the last input. */
+static int earliest_place(const Node *check, const int *positions, int after_inputs) {
+    SymbolSet set = {0};
+    symbols_collect(&set, check);
+    int place = after_inputs;
+    for (int i = 0; i < set.symbols.count; i++) {
+        const Expr *symbol = set.symbols.at[i];
+        const Node *definer = map_get(&check->graph->definers, &symbol->id, sizeof symbol->id);
+        if (definer && positions[definer->id] > place)
+            place = positions[definer->id];
+    }
+    return place;
+}
+
+static bool is_outer_check(const Node *node) {
+    return node->op == OP_REQUIRE && !node->region;
+}
+
+void graph_check_early(Graph *graph) {
+    Context *ctx = graph->ctx;
+    const NodeList old = graph->nodes;
+    int *positions = NEW_ARRAY(ctx, int, graph->node_count);
+    NodeList *checks = NEW_ARRAY(ctx, NodeList, old.count);
+    for (int i = 0, after_inputs = 0; i < old.count; i++) {
+        Node *node = old.at[i];
+        positions[node->id] = i;
+        after_inputs = node->op == OP_INPUT ? i : after_inputs;
+        NodeList *list =
+            is_outer_check(node) ? &checks[earliest_place(node, positions, after_inputs)] : NULL;
+        if (list)
+            VEC_PUSH(ctx, *list, node);
+    }
+    graph->nodes = (NodeList){0};
+    for (int i = 0; i < old.count; i++) {
+        if (!is_outer_check(old.at[i]))
+            VEC_PUSH(ctx, graph->nodes, old.at[i]);
+        for (int k = 0; k < checks[i].count; k++)
+            VEC_PUSH(ctx, graph->nodes, checks[i].at[k]);
     }
 }

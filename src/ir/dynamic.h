@@ -25,6 +25,9 @@ const Expr *build_dimension(Graph *graph, const char *name, int64_t min, int64_t
  * for passing a capacity, `capacity` is its dimension; otherwise it is NULL. */
 const Expr *build_measure(Value *x, const Expr *most, const Expr *capacity);
 
+/* Moves each check outside all regions up to where its symbols are first known. */
+void graph_check_early(Graph *graph);
+
 /* For graph_add: requires what the node's type rule could not prove. */
 void require_safe_sizes(const Node *node, const Type *result);
 

@@ -159,6 +159,20 @@ void node_set_input(Node *node, int operand, Value *value) {
         spread_constness(node);
 }
 
+void node_add_input(Node *node, Value *value) {
+    Value **old = node->inputs;
+    int count = node->input_count;
+    for (int i = 0; i < count; i++)
+        unlink_use(&node->input_uses[i]);
+    node->input_count++;
+    node->inputs = NEW_ARRAY(node->graph->ctx, Value *, count + 1);
+    node->input_uses = NEW_ARRAY(node->graph->ctx, Use, count + 1);
+    for (int i = 0; i <= count; i++) {
+        node->input_uses[i] = (Use){.user = node, .operand = i};
+        link_use(&node->input_uses[i], i < count ? old[i] : value);
+    }
+}
+
 void graph_replace(Value *old, Value *replacement) {
     while (old != replacement && old->uses)
         node_set_input(old->uses->user, old->uses->operand, replacement);

@@ -74,6 +74,7 @@ bool node_computes_constant(const Node *node);
 
 /* The new value must have the old one's type. Constness spreads to the users. */
 void node_set_input(Node *node, int operand, Value *value);
+void node_add_input(Node *node, Value *value);
 void graph_replace(Value *old, Value *replacement);
 /* Removes a node whose results have no uses, and likewise the nodes that only it used. Does
  * nothing to a port or a node in use. */

@@ -13,6 +13,8 @@ static const int64_t LARGEST_OPERAND = INT32_MAX;
 typedef struct Query {
     ExprPool *exprs;
     int visits_left;
+    ElementMeasurer *measure; /* may be NULL */
+    void *data;
 } Query;
 
 static const Expr *element_of(Query *query, const Value *value, Shape index);
@@ -107,7 +109,7 @@ static const Expr *product_element(Query *query, const Node *reduce) {
     return product;
 }
 
-static const Expr *element_of(Query *query, const Value *value, Shape index) {
+static const Expr *derived_element(Query *query, const Value *value, Shape index) {
     const Node *node = value->node;
     DType dtype = value->type.dtype;
     if (--query->visits_left <= 0 || !shape_is_static(&value->type.shape) ||
@@ -131,9 +133,24 @@ static const Expr *element_of(Query *query, const Value *value, Shape index) {
     return expr_const(query->exprs, scalar_load(dtype, node->attrs.constant.data, position).i);
 }
 
+/* A comparison, or a choice by one, is measured as a whole. */
+static const Expr *element_of(Query *query, const Value *value, Shape index) {
+    Query inner = *query;
+    if (value->type.dtype != DTYPE_I64 || value_is_map(value, FN_SELECT))
+        inner.measure = NULL;
+    const Expr *element = derived_element(&inner, value, index);
+    query->visits_left = inner.visits_left;
+    if (element || !query->measure || value->type.dtype != DTYPE_I64 ||
+        !shape_is_static(&value->type.shape) || !shape_is_static(&index))
+        return element;
+    return query->measure(query->data, value,
+                          index_flatten(query->exprs, &index, &value->type.shape)->constant);
+}
+
 static bool is_short_list(const Value *value) {
     return value->type.dtype == DTYPE_I64 && value_rank(value) <= 1 &&
-           shape_is_static(&value->type.shape) && value_max_elements(value) <= MAX_RANK;
+           shape_is_static(&value->type.shape) &&
+           value_max_elements(value) <= 2 * MAX_RANK; /* a pad has two for each axis */
 }
 
 static const Expr *list_element(Query *query, const Value *value, int position) {
@@ -144,7 +161,7 @@ static const Expr *list_element(Query *query, const Value *value, int position) 
 bool value_as_sizes(const Value *value, Shape *elements) {
     Query query = {value->node->graph->exprs, MOST_VISITS};
     *elements = (Shape){0};
-    if (!is_short_list(value))
+    if (!is_short_list(value) || value_max_elements(value) > MAX_RANK)
         return false;
     for (int i = 0; i < value_max_elements(value); i++) {
         const Expr *element = list_element(&query, value, i);
@@ -156,7 +173,12 @@ bool value_as_sizes(const Value *value, Shape *elements) {
 }
 
 const Expr *value_size_at(const Value *value, int position) {
-    Query query = {value->node->graph->exprs, MOST_VISITS};
+    return value_size_with(value, position, NULL, NULL);
+}
+
+const Expr *value_size_with(const Value *value, int position, ElementMeasurer *measure,
+                            void *data) {
+    Query query = {value->node->graph->exprs, MOST_VISITS, measure, data};
     bool exists = is_short_list(value) && position < value_max_elements(value);
     return exists ? list_element(&query, value, position) : NULL;
 }

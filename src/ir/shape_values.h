@@ -10,6 +10,9 @@
 bool value_as_sizes(const Value *value, Shape *elements);
 /* One of those elements, whether or not the others are known; otherwise NULL. */
 const Expr *value_size_at(const Value *value, int position);
+/* The same, with `measure` to give the elements that follow from nothing known. */
+typedef const Expr *ElementMeasurer(void *data, const Value *value, int64_t position);
+const Expr *value_size_with(const Value *value, int position, ElementMeasurer *measure, void *data);
 /* A new constant, if the value is computed from symbolic sizes but its elements do not depend on
  * them; otherwise the value itself. */
 Value *value_if_static_sizes(Value *value);

@@ -14,7 +14,8 @@ enum {
 };
 
 static const Operator *const families[] = {
-    activation_operators, elementwise_operators, gather_operators, math_operators,
+    activation_operators, branch_operators,      loop_operators,   scan_operators,
+    sequence_operators,   elementwise_operators, gather_operators, math_operators,
     matrix_operators,     norm_operators,        reduce_operators, resize_operators,
     shape_operators,      slice_operators,       source_operators, window_operators,
 };
@@ -52,14 +53,14 @@ int64_t catalog_function_opset(const Catalog *catalog, const ProtoFunction *func
 }
 
 /* What inlining a list of nodes takes. */
-typedef struct Extent {
+typedef struct Inlining {
     int64_t size;
     int depth;
-} Extent;
+} Inlining;
 
 typedef struct FunctionVisit {
     bool is_started, is_finished;
-    Extent extent;
+    Inlining inlining;
 } FunctionVisit;
 
 typedef struct Unsupported {
@@ -132,50 +133,70 @@ static void report_unsupported(const Survey *survey) {
          text_string(&list));
 }
 
-static Extent survey_nodes(Survey *survey, const ProtoFunction *within, int depth);
+static Inlining survey_nodes(Survey *survey, const ProtoNodeList *nodes,
+                             const ProtoFunction *within, int depth);
 
-static Extent survey_function(Survey *survey, const ProtoFunction *function, int depth) {
+static Inlining survey_function(Survey *survey, const ProtoFunction *function, int depth) {
     Context *ctx = survey->catalog->ctx;
     FunctionVisit *visit = &survey->visits[function - survey->catalog->model->functions.at];
     if (visit->is_started && !visit->is_finished)
         fail(ctx, TSM_INVALID, "function '%s' is recursive, which ONNX does not allow",
              full_name(ctx, &function->id));
-    if (depth + visit->extent.depth > MAX_CALL_DEPTH)
+    if (depth + visit->inlining.depth > MAX_CALL_DEPTH)
         fail(ctx, TSM_LIMIT, "functions are nested more than %d deep", MAX_CALL_DEPTH);
     if (!visit->is_started) {
         visit->is_started = true;
-        visit->extent = survey_nodes(survey, function, depth);
+        visit->inlining = survey_nodes(survey, &function->nodes, function, depth);
         visit->is_finished = true;
     }
-    return visit->extent;
+    return visit->inlining;
 }
 
-/* Surveys a function's nodes, or the graph's for NULL. Only what is inlined counts as size. */
-static Extent survey_nodes(Survey *survey, const ProtoFunction *within, int depth) {
+static void add_inner(Inlining *inlining, Inlining inner) {
+    inlining->size += inner.size;
+    inlining->depth = (int)max_i64(inlining->depth, inner.depth + 1);
+}
+
+static void survey_subgraphs(Survey *survey, const ProtoNode *node, const ProtoFunction *within,
+                             int depth, Inlining *inlining) {
+    Context *ctx = survey->catalog->ctx;
+    for (int i = 0; i < node->attributes.count; i++) {
+        const Attribute *attribute = &node->attributes.at[i];
+        for (int k = 0; k < attribute->graphs.count; k++) {
+            if (depth >= MAX_CALL_DEPTH)
+                fail(ctx, TSM_LIMIT, "sub-graphs are nested more than %d deep", MAX_CALL_DEPTH);
+            ProtoModel graph = proto_read_graph(ctx, attribute->graphs.at[k]);
+            add_inner(inlining, survey_nodes(survey, &graph.nodes, within, depth + 1));
+        }
+    }
+}
+
+/* `within` is NULL outside functions. Only what is inlined counts as size. */
+static Inlining survey_nodes(Survey *survey, const ProtoNodeList *nodes,
+                             const ProtoFunction *within, int depth) {
     const Catalog *catalog = survey->catalog;
-    const ProtoNodeList *nodes = within ? &within->nodes : &catalog->model->nodes;
     int64_t opset = within ? catalog_function_opset(catalog, within) : catalog->model->opset;
-    Extent extent = {0};
+    Inlining inlining = {0};
     for (int i = 0; i < nodes->count; i++) {
         const ProtoNode *node = &nodes->at[i];
         if (!*node->id.domain && (survey->needs_all || opset == 0))
             check_opset(catalog->ctx, opset);
         Callee callee = catalog_find(catalog, node, opset);
         if (callee.function) {
-            Extent inner = survey_function(survey, callee.function, depth + 1);
-            extent.size += inner.size;
-            extent.depth = (int)max_i64(extent.depth, inner.depth + 1);
+            add_inner(&inlining, survey_function(survey, callee.function, depth + 1));
         } else if (!callee.op && survey->needs_all) {
             note_unsupported(survey, node, opset, within);
         }
+        if (survey->needs_all)
+            survey_subgraphs(survey, node, within, depth, &inlining);
         if (within)
-            extent.size += (int64_t)node->inputs.count + node->outputs.count + 1;
-        if (extent.size > MAX_INLINED_SIZE)
+            inlining.size += (int64_t)node->inputs.count + node->outputs.count + 1;
+        if (inlining.size > MAX_INLINED_SIZE)
             fail(catalog->ctx, TSM_LIMIT,
                  "the model's functions expand to more than %d nodes and operands",
                  MAX_INLINED_SIZE);
     }
-    return extent;
+    return inlining;
 }
 
 Catalog catalog_create(Context *ctx, const ProtoModel *model, bool needs_all) {
@@ -191,7 +212,7 @@ Catalog catalog_create(Context *ctx, const ProtoModel *model, bool needs_all) {
         map_put_name(ctx, &catalog.functions, key, function);
     }
     Survey survey = {&catalog, needs_all, NEW_ARRAY(ctx, FunctionVisit, model->functions.count)};
-    survey_nodes(&survey, NULL, 0);
+    survey_nodes(&survey, &model->nodes, NULL, 0);
     report_unsupported(&survey);
     return catalog;
 }

@@ -83,6 +83,9 @@ const Expr *reshaped_size(const Value *x, int axis, const Expr *size, bool allow
     const Expr *own = axis < value_rank(x) ? value_dim(x, axis) : NULL;
     if (size == own || size->min >= (allows_zero ? 0 : 1))
         return size;
+    /* Had it meant to copy a size other than 0, the check of the elements' number fails. */
+    if (!expr_is_const(size) && x->node->graph->checks_sizes)
+        return size;
     return expr_is(size, 0) ? own : NULL;
 }
 

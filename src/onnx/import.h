@@ -5,21 +5,41 @@
 #include "base/file.h"
 #include "ir/graph.h"
 
-/* --shape NAME=1x3x224x224 */
+/* --shape NAME=1x3x224x224, or NAME=1..8x3x224x224 */
 typedef struct ShapePin {
     const char *input;
     Ints sizes;
+    Ints largest; /* where one is larger than its size, the axis has that range */
 } ShapePin;
 
-/* --dim seq=128 */
+/* --dim seq=128, or seq=1..512. For a size found from the data, the larger is its capacity. */
 typedef struct DimPin {
     const char *name;
-    int64_t size;
+    int64_t size, largest; /* as a shape's */
 } DimPin;
+
+/* --const NAME=VALUE. It is converted to the input's type and shape. */
+typedef struct ValuePin {
+    const char *input;
+    Tensor value;
+} ValuePin;
+
+typedef VEC(ValuePin) ValuePins;
+
+/* --state OUT=IN */
+typedef struct StatePin {
+    const char *output, *input;
+} StatePin;
 
 typedef struct ImportOptions {
     VEC(ShapePin) shapes;
     VEC(DimPin) dims;
+    ValuePins constants;  /* these inputs are no ports of the graph */
+    VEC(StatePin) states; /* nor are these inputs and outputs */
+    /* Inputs as a call would give them. A dimension without a pin gets a range around its example's
+     * size. An input whose value is needed at compile time becomes a constant. */
+    ValuePins examples;
+    int64_t open_bound; /* for what has no bound otherwise; 0 asks the user for one */
 } ImportOptions;
 
 /* `model` must outlive the graph, whose constants point into it. `path` names it in messages and

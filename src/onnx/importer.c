@@ -21,9 +21,7 @@ Importer importer_create(Context *ctx, Bytes model, const char *path, bool is_fo
 Scope importer_main_scope(const Importer *importer) {
     const ProtoModel *model = importer->model;
     Scope scope = {&model->nodes, model->opset};
-    for (int i = 0; i < model->initializers.count; i++)
-        scope_define(importer->ctx, &scope, model->initializers.at[i].name,
-                     (Binding){.initializer = &model->initializers.at[i]});
+    scope_define_initializers(importer->ctx, &scope, model);
     return scope;
 }
 
@@ -40,12 +38,18 @@ void scope_define(Context *ctx, Scope *scope, const char *name, Binding binding)
     map_put_name(ctx, &scope->bindings, name, context_copy(ctx, &binding, sizeof binding));
 }
 
+void scope_define_initializers(Context *ctx, Scope *scope, const ProtoModel *graph) {
+    for (int i = 0; i < graph->initializers.count; i++)
+        scope_define(ctx, scope, graph->initializers.at[i].name,
+                     (Binding){.initializer = &graph->initializers.at[i]});
+}
+
 static _Noreturn void fail_undefined(Context *ctx, const Scope *scope, const char *user,
                                      const char *name) {
     for (int i = 0; i < scope->nodes->count; i++) {
         const ProtoNode *node = &scope->nodes->at[i];
         for (int k = 0; k < node->outputs.count; k++)
-            if (strcmp(node->outputs.at[k], name) == 0)
+            if (user && strcmp(node->outputs.at[k], name) == 0)
                 fail(ctx, TSM_INVALID,
                      "node '%s' uses '%s' before node '%s' makes it: the nodes must be in "
                      "topological order",
@@ -66,16 +70,24 @@ static Value *import_initializer(Importer *importer, const ProtoInitializer *ini
     return build_constant(importer->graph, &tensor);
 }
 
-Value *importer_look_up(Importer *importer, const Scope *scope, const char *user,
-                        const char *name) {
+Item importer_look_up_item(Importer *importer, const Scope *scope, const char *user,
+                           const char *name) {
     if (!*name)
-        return NULL;
-    Binding *binding = map_get_name(&scope->bindings, name);
+        return (Item){0};
+    Binding *binding = NULL;
+    for (const Scope *around = scope; around && !binding; around = around->outer)
+        binding = map_get_name(&around->bindings, name);
     if (!binding)
         fail_undefined(importer->ctx, scope, user, name);
-    if (!binding->value && binding->initializer)
+    /* A sub-graph that has been taken back takes the constants that it read first with it. */
+    if (binding->initializer && (!binding->value || binding->value->node->is_removed))
         binding->value = import_initializer(importer, binding->initializer);
-    return binding->value;
+    return (Item){binding->value, binding->sequence};
+}
+
+Value *importer_look_up(Importer *importer, const Scope *scope, const char *user,
+                        const char *name) {
+    return importer_look_up_item(importer, scope, user, name).value;
 }
 
 /* An attribute that refers to one which the call did not give is dropped. */
@@ -115,12 +127,14 @@ static void inline_function(Importer *importer, const ProtoFunction *function, C
     offer_attributes(ctx, &scope, &call->attributes);
     for (int i = 0; i < function->inputs.count; i++)
         scope_define(ctx, &scope, function->inputs.at[i],
-                     (Binding){.value = i < node->inputs.count ? call->inputs[i] : NULL});
+                     i < node->inputs.count ? (Binding){call->inputs[i], call->input_sequences[i]}
+                                            : (Binding){0});
     importer_lower_nodes(importer, &scope);
     for (int i = 0; i < node->outputs.count; i++)
         if (*node->outputs.at[i])
-            call->outputs[i] =
-                importer_look_up(importer, &scope, call->origin, function->outputs.at[i]);
+            call_set_item(
+                call, i,
+                importer_look_up_item(importer, &scope, call->origin, function->outputs.at[i]));
 }
 
 static const char *node_origin(Context *ctx, const Scope *scope, const ProtoNode *node) {
@@ -134,14 +148,21 @@ Call importer_begin_call(Importer *importer, const Scope *scope, const ProtoNode
     Call call = {.ctx = ctx,
                  .graph = importer->graph,
                  .files = &importer->files,
+                 .importer = importer,
+                 .scope = scope,
                  .node = node,
                  .origin = node_origin(ctx, scope, node),
                  .opset = scope->opset,
                  .attributes = resolve_attributes(ctx, scope, node),
                  .inputs = NEW_ARRAY(ctx, Value *, node->inputs.count),
-                 .outputs = NEW_ARRAY(ctx, Value *, node->outputs.count)};
-    for (int i = 0; i < node->inputs.count; i++)
-        call.inputs[i] = importer_look_up(importer, scope, call.origin, node->inputs.at[i]);
+                 .outputs = NEW_ARRAY(ctx, Value *, node->outputs.count),
+                 .input_sequences = NEW_ARRAY(ctx, const Sequence *, node->inputs.count),
+                 .output_sequences = NEW_ARRAY(ctx, const Sequence *, node->outputs.count)};
+    for (int i = 0; i < node->inputs.count; i++) {
+        Item item = importer_look_up_item(importer, scope, call.origin, node->inputs.at[i]);
+        call.inputs[i] = item.value;
+        call.input_sequences[i] = item.sequence;
+    }
     return call;
 }
 
@@ -154,7 +175,7 @@ static bool can_export_body(const Importer *importer, const ProtoFunction *funct
 
 void importer_lower_call(Importer *importer, Call *call) {
     Callee callee = catalog_find(&importer->catalog, call->node, call->opset);
-    if (callee.op)
+    if (callee.op && !(importer->is_for_export && callee.op->traits & KEPT))
         call_lower(call, callee.op);
     else if (callee.function &&
              (!importer->is_for_export || can_export_body(importer, callee.function)))
@@ -167,7 +188,8 @@ void importer_end_call(Scope *scope, const Call *call) {
     const NameList *names = &call->node->outputs;
     for (int i = 0; i < names->count; i++)
         if (*names->at[i])
-            scope_define(call->ctx, scope, names->at[i], (Binding){.value = call->outputs[i]});
+            scope_define(call->ctx, scope, names->at[i],
+                         (Binding){call->outputs[i], call->output_sequences[i]});
 }
 
 void importer_lower_nodes(Importer *importer, Scope *scope) {

@@ -3,8 +3,20 @@
 #define ONNX_IMPORTER_H
 
 #include "onnx/catalog.h"
+#include "onnx/pins.h"
 
-typedef struct Importer {
+enum {
+    LARGEST_DECIDING_INPUT = 64 /* in elements: a larger input is data, and never specialised on */
+};
+
+typedef struct Example {
+    Value *input, *constant;
+    bool is_used;
+} Example;
+
+typedef struct State State;
+
+struct Importer {
     Context *ctx;
     const char *path;
     const ProtoModel *model;
@@ -12,22 +24,33 @@ typedef struct Importer {
     ExternalFiles files;
     Graph *graph;
     bool is_for_export;
-} Importer;
 
-/* With neither member set, it is a function's input that the call left out. */
+    /* Unless it is for export: */
+    const ImportOptions *options;
+    VEC(Example) examples;
+    Map dimensions;            /* name to symbol */
+    NameList dim_names;        /* all that --dim can name */
+    Map measures;              /* a value's id and a position in it, to a symbol */
+    Map states, state_lengths; /* by the input's name, and the dimension's */
+    int64_t subgraph_nodes;
+};
+
+/* With no member set, it is a function's input that the call left out. */
 typedef struct Binding {
     Value *value;
+    const Sequence *sequence;
     const ProtoInitializer *initializer; /* read when it is first used */
 } Binding;
 
-/* The graph, or one call of a function. */
-typedef struct Scope {
+/* The graph, a sub-graph, or one call of a function. */
+struct Scope {
     const ProtoNodeList *nodes;
     int64_t opset;
     const char *caller; /* the calling node's origin; NULL in the graph */
     Map bindings;
-    Map attributes; /* what references resolve to */
-} Scope;
+    Map attributes;     /* what references resolve to */
+    const Scope *outer; /* of a sub-graph */
+};
 
 Importer importer_create(Context *ctx, Bytes model, const char *path, bool is_for_export);
 /* The main graph, with only its initializers defined. */
@@ -36,9 +59,12 @@ Scope importer_main_scope(const Importer *importer);
 const char *importer_enter_subject(const Importer *importer, const char *kind, const char *name);
 
 void scope_define(Context *ctx, Scope *scope, const char *name, Binding binding);
+void scope_define_initializers(Context *ctx, Scope *scope, const ProtoModel *graph);
 /* `user` is the node that asks, or NULL for the graph's outputs. Returns NULL for an absent
  * optional input. */
 Value *importer_look_up(Importer *importer, const Scope *scope, const char *user, const char *name);
+Item importer_look_up_item(Importer *importer, const Scope *scope, const char *user,
+                           const char *name);
 
 /* A node takes three steps: its inputs are looked up, it is lowered, and its outputs are defined.
  * For export, a function is unsupported unless all of its nodes would come back. */

@@ -5,7 +5,9 @@
 
 #include "base/integer.h"
 #include "interp/interp.h"
+#include "ir/dynamic.h"
 #include "ir/shape_values.h"
+#include "onnx/data_sizes.h"
 #include "onnx/formula.h"
 
 enum {
@@ -24,11 +26,11 @@ static void refuse_leftovers(const Call *call) {
                  call->opset);
     }
     for (int i = 0; i < node->inputs.count; i++)
-        if (call->inputs[i] && !call->was_input_read[i])
+        if ((call->inputs[i] || call->input_sequences[i]) && !call->was_input_read[i])
             fail(call->ctx, TSM_INVALID, "input %d ('%s') is unexpected at opset %" PRId64, i,
                  node->inputs.at[i], call->opset);
     for (int i = 0; i < node->outputs.count; i++)
-        if (call_wants_output(call, i) && !call->outputs[i])
+        if (call_wants_output(call, i) && !call->outputs[i] && !call->output_sequences[i])
             fail(call->ctx, TSM_INVALID, "output %d ('%s') is unexpected", i, node->outputs.at[i]);
 }
 
@@ -39,7 +41,8 @@ static void lower_guarded(Context *ctx, void *data) {
     Value *result = call->op->lower(call);
     if (call->op->traits & WIDENED)
         result = build_cast(result, call->inputs[0]->type.dtype);
-    call_set_output(call, 0, result);
+    if (result)
+        call_set_output(call, 0, result);
     refuse_leftovers(call);
 }
 
@@ -82,7 +85,14 @@ void call_require(const Call *call, bool condition, const char *rule) {
         fail(call->ctx, TSM_INVALID, "%s", rule);
 }
 
+void call_require_equal(const Call *call, const Expr *a, const Expr *b, const char *rule) {
+    call_require(call, build_require_equal(call->graph, a, b), rule);
+}
+
 Value *call_optional_input(Call *call, int index) {
+    if (index < call->node->inputs.count && call->input_sequences[index])
+        fail(call->ctx, TSM_INVALID, "input %d ('%s') must be a tensor", index,
+             call->node->inputs.at[index]);
     if (index >= call->node->inputs.count || !call->inputs[index])
         return NULL;
     call->was_input_read[index] = true;
@@ -119,14 +129,13 @@ Value *call_scalar_input(Call *call, int index) {
 }
 
 Tensor call_constant_input(Call *call, int index) {
-    const Value *input = value_if_static_sizes(call_input(call, index));
+    const Value *input = call_specialize(call, call_input(call, index));
     if (value_max_elements(input) == 0)
         return (Tensor){input->type.dtype, shape_bounds(&input->type.shape), ""};
     if (!input->is_constant)
-        fail(call->ctx, TSM_UNSUPPORTED,
-             "input %d ('%s') must be known at compile time, but depends on the values of the "
-             "model's inputs; make it an initializer",
-             index, call->node->inputs.at[index]);
+        call_fail_unknown(
+            call, input,
+            context_format(call->ctx, "input %d ('%s')", index, call->node->inputs.at[index]));
     if (value_max_elements(input) > MAX_CONSTANT_INPUT)
         fail_input(call, index, "a short list");
     return interp_constant(input);
@@ -151,11 +160,10 @@ static SizeList as_sizes(const Call *call, IntList numbers) {
 }
 
 SizeList call_sizes_input(Call *call, int index) {
-    const Value *input = call_input(call, index);
-    Shape sizes;
-    if (input->is_constant || !value_as_sizes(input, &sizes))
+    Value *input = call_input(call, index);
+    if (input->is_constant || value_max_elements(input) == 0)
         return as_sizes(call, call_ints_input(call, index));
-    return (SizeList){context_copy(call->ctx, sizes.dims, sizeof sizes.dims), sizes.rank};
+    return call_measure_list(call, input, NULL);
 }
 
 SizeList call_moved_sizes(Call *call, const char *name, int moved, int index) {
@@ -179,12 +187,44 @@ void call_set_output(Call *call, int index, Value *value) {
         call->outputs[index] = value;
 }
 
+Item call_item(Call *call, int index) {
+    if (index >= call->node->inputs.count)
+        return (Item){0};
+    call->was_input_read[index] = true;
+    return (Item){call->inputs[index], call->input_sequences[index]};
+}
+
+ItemList call_items_from(Call *call, int first) {
+    ItemList items = {0};
+    for (int i = first; i < call->node->inputs.count; i++) {
+        if (!call->input_sequences[i])
+            call_input(call, i);
+        VEC_PUSH(call->ctx, items, call_item(call, i));
+    }
+    return items;
+}
+
+Value *call_set_item(Call *call, int index, Item item) {
+    call_set_output(call, index, item.value);
+    if (call_wants_output(call, index))
+        call->output_sequences[index] = item.sequence;
+    return call->outputs[0];
+}
+
+Value *call_set_items(Call *call, const ItemList *items) {
+    for (int i = 0; i < items->count; i++)
+        call_set_item(call, i, items->at[i]);
+    return call->outputs[0];
+}
+
 const Attribute *call_attribute(Call *call, const char *name, AttributeType type) {
     static const char *const type_names[] = {
         [ATTRIBUTE_FLOAT] = "a float",
         [ATTRIBUTE_INT] = "an integer",
         [ATTRIBUTE_STRING] = "a string",
         [ATTRIBUTE_TENSOR] = "a tensor",
+        [ATTRIBUTE_GRAPH] = "a graph",
+        [ATTRIBUTE_TYPE] = "a type",
         [ATTRIBUTE_FLOATS] = "a list of floats",
         [ATTRIBUTE_INTS] = "a list of integers",
         [ATTRIBUTE_STRINGS] = "a list of strings",
@@ -301,7 +341,7 @@ const Expr *call_expr(const Call *call, int64_t value) {
 
 int64_t call_size(const Call *call, const Expr *size) {
     if (!expr_is_const(size))
-        fail(call->ctx, TSM_UNSUPPORTED, "the size %s must be known at compile time",
+        fail(call->ctx, TSM_UNSUPPORTED, "the size %s must be known at compile time; pin it",
              expr_string(size));
     return size->constant;
 }

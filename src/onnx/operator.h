@@ -7,6 +7,22 @@
 #include "onnx/proto.h"
 
 typedef struct Call Call;
+typedef struct Importer Importer;
+typedef struct Scope Scope;
+
+/* A sequence, or an optional that has no element. */
+typedef struct Sequence {
+    ValueList items;
+    bool is_absent;
+} Sequence;
+
+/* What a name stands for. At most one member is set. */
+typedef struct Item {
+    Value *value;
+    const Sequence *sequence;
+} Item;
+
+typedef VEC(Item) ItemList;
 
 /* Bits. */
 enum {
@@ -14,7 +30,9 @@ enum {
     /* 16-bit float inputs arrive as float32, and the first output is rounded only at the end. */
     WIDENED = 1,
     /* The exporter spells its usual lowering in one node again. */
-    RAISED = 2
+    RAISED = 2,
+    /* For export it is never lowered, not even on constants. */
+    KEPT = 4
 };
 
 typedef VEC(const Expr *) SizeList;
@@ -22,15 +40,16 @@ typedef VEC(const Expr *) SizeList;
 typedef struct Operator {
     const char *name;
     int since; /* the first opset that has it */
-    /* Returns the first output. It must ask for every attribute and input that the opset allows:
-     * one that it leaves unread is refused. */
+    /* Returns the first output, or NULL if it has set that. It must ask for every attribute and
+     * input that the opset allows: one that it leaves unread is refused. */
     Value *(*lower)(Call *call);
     unsigned traits;
     int variant; /* for a function that lowers several operators */
 } Operator;
 
 /* One family in each ops_*.c. Each ends at a NULL name. */
-extern const Operator activation_operators[], elementwise_operators[], gather_operators[],
+extern const Operator activation_operators[], branch_operators[], loop_operators[],
+    scan_operators[], sequence_operators[], elementwise_operators[], gather_operators[],
     math_operators[], matrix_operators[], norm_operators[], reduce_operators[], resize_operators[],
     shape_operators[], slice_operators[], source_operators[], window_operators[];
 
@@ -39,11 +58,14 @@ struct Call {
     Context *ctx;
     Graph *graph;
     ExternalFiles *files;
+    Importer *importer;
+    const Scope *scope;
     const ProtoNode *node;
     const char *origin;
     int64_t opset;
     AttributeList attributes;
     Value **inputs, **outputs; /* as many as the node's; NULL where absent */
+    const Sequence **input_sequences, **output_sequences; /* likewise */
 
     const Operator *op;
     bool *was_input_read, *was_attribute_read;
@@ -56,6 +78,8 @@ void call_lower(Call *call, const Operator *op);
  * fold may add. */
 bool call_comes_back(const Call *call, int64_t fold_limit);
 void call_require(const Call *call, bool condition, const char *rule);
+/* At run time, if the sizes are known only then. */
+void call_require_equal(const Call *call, const Expr *a, const Expr *b, const char *rule);
 
 Value *call_input(Call *call, int index);
 /* NULL when it is absent. */
@@ -66,7 +90,7 @@ Value *call_scalar_input(Call *call, int index);
 /* The elements of a short input that must be known at compile time. */
 Tensor call_constant_input(Call *call, int index);
 IntList call_ints_input(Call *call, int index);
-/* The same, but the elements may be computed from symbolic sizes. */
+/* The same, but the elements may be computed from symbolic sizes, or measured from the data. */
 SizeList call_sizes_input(Call *call, int index);
 /* A list that is an attribute before opset `moved`, and an input from then on. Empty if absent. */
 IntList call_moved_ints(Call *call, const char *name, int moved, int index);
@@ -74,6 +98,12 @@ SizeList call_moved_sizes(Call *call, const char *name, int moved, int index);
 
 bool call_wants_output(const Call *call, int index);
 void call_set_output(Call *call, int index, Value *value);
+
+/* For the operators that take or give sequences too. Those that set return the first output. */
+Item call_item(Call *call, int index);
+ItemList call_items_from(Call *call, int first);
+Value *call_set_item(Call *call, int index, Item item);
+Value *call_set_items(Call *call, const ItemList *items);
 
 /* NULL when it is absent. */
 const Attribute *call_attribute(Call *call, const char *name, AttributeType type);

@@ -103,7 +103,8 @@ static Value *lower_cast_like(Call *call) {
 }
 
 static Value *lower_identity(Call *call) {
-    return call_input(call, 0);
+    Item item = call_item(call, 0);
+    return item.sequence ? call_set_item(call, 0, item) : call_input(call, 0);
 }
 
 static bool is_constant_zero(Call *call, int index) {

@@ -4,12 +4,19 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "base/map.h"
+
+/* Sizes cost nothing until a call has them, so an example gets room to spare. */
+enum {
+    HEADROOM = 8,
+    LEAST_ROOM = 64
+};
 
 typedef struct NamedDim {
     const char *name;
-    int64_t size;       /* negative until it is pinned */
-    const char *source; /* the flag that pinned it */
+    int64_t size, largest; /* negative until it is pinned */
+    const char *source;    /* the flag that pinned it */
     bool is_reported;
     const Expr *symbol; /* stands for it, if it stays unpinned */
 } NamedDim;
@@ -18,8 +25,8 @@ typedef struct Pins {
     Context *ctx;
     const ProtoPort *inputs;
     int input_count;
-    const Ints **shapes; /* by input; NULL where there is no --shape */
-    Map dims;            /* name to NamedDim */
+    const ShapePin **shapes; /* by input; NULL where there is no --shape */
+    Map dims;                /* name to NamedDim */
     NameList dim_names;
 } Pins;
 
@@ -40,20 +47,20 @@ static void collect_names(Pins *pins, const ProtoPort *input) {
         if (!is_named(dim) || map_get_name(&pins->dims, dim->name))
             continue;
         NamedDim *named = NEW(pins->ctx, NamedDim);
-        *named = (NamedDim){.name = dim->name, .size = -1};
+        *named = (NamedDim){.name = dim->name, .size = -1, .largest = -1};
         map_put_name(pins->ctx, &pins->dims, dim->name, named);
         VEC_PUSH(pins->ctx, pins->dim_names, dim->name);
     }
 }
 
-static const char *quoted_list(Context *ctx, const NameList *names) {
+const char *quoted_list(Context *ctx, const NameList *names) {
     Text text = {.ctx = ctx};
     for (int i = 0; i < names->count; i++)
         text_printf(&text, "%s'%s'", i ? ", " : "", names->at[i]);
     return names->count ? text_string(&text) : "none";
 }
 
-static const char *declared_shape(Context *ctx, const ProtoPort *input) {
+const char *declared_shape(Context *ctx, const ProtoPort *input) {
     Text text = {.ctx = ctx};
     text_puts(&text, "[");
     for (int axis = 0; axis < input->dims.count; axis++) {
@@ -68,31 +75,72 @@ static const char *declared_shape(Context *ctx, const ProtoPort *input) {
     return text_string(&text);
 }
 
-static void pin_name(Pins *pins, NamedDim *dim, int64_t size, const char *source) {
-    if (dim->size >= 0 && dim->size != size)
-        fail(pins->ctx, TSM_INVALID,
-             "dimension '%s' is pinned to %" PRId64 " by %s, but to %" PRId64 " by %s", dim->name,
-             dim->size, dim->source, size, source);
-    dim->size = size;
-    dim->source = source;
+const DimPin *find_dim_pin(const ImportOptions *options, const char *name) {
+    for (int i = options->dims.count - 1; i >= 0; i--)
+        if (strcmp(options->dims.at[i].name, name) == 0)
+            return &options->dims.at[i];
+    return NULL;
+}
+
+const Tensor *find_value_pin(const ValuePins *pins, const char *input) {
+    for (int i = pins->count - 1; i >= 0; i--)
+        if (strcmp(pins->at[i].input, input) == 0)
+            return &pins->at[i].value;
+    return NULL;
+}
+
+bool is_state_input(const ImportOptions *options, const char *input) {
+    for (int i = 0; i < options->states.count; i++)
+        if (strcmp(options->states.at[i].input, input) == 0)
+            return true;
+    return false;
+}
+
+static const char *range_string(Context *ctx, int64_t size, int64_t largest) {
+    return largest > size ? context_format(ctx, "%" PRId64 "..%" PRId64, size, largest)
+                          : context_format(ctx, "%" PRId64, size);
+}
+
+static void pin_name(Pins *pins, NamedDim *dim, int64_t size, int64_t largest, const char *source) {
+    largest = max_i64(size, largest);
+    if (dim->size >= 0 && (dim->size != size || dim->largest != largest))
+        fail(pins->ctx, TSM_INVALID, "dimension '%s' is pinned to %s by %s, but to %s by %s",
+             dim->name, range_string(pins->ctx, dim->size, dim->largest), dim->source,
+             range_string(pins->ctx, size, largest), source);
+    *dim = (NamedDim){dim->name, size, largest, source};
+}
+
+static const char *dim_flag(Context *ctx, const DimPin *pin) {
+    return context_format(ctx, "--dim %s=%s", pin->name,
+                          range_string(ctx, pin->size, pin->largest));
+}
+
+void require_dims_known(Context *ctx, const ImportOptions *options, const NameList *names) {
+    for (int i = 0; i < options->dims.count; i++) {
+        const DimPin *pin = &options->dims.at[i];
+        bool is_known = false;
+        for (int k = 0; k < names->count; k++)
+            is_known |= strcmp(names->at[k], pin->name) == 0;
+        if (!is_known)
+            fail(ctx, TSM_INVALID, "%s: no input has a dimension '%s'; named dimensions: %s",
+                 dim_flag(ctx, pin), pin->name, quoted_list(ctx, names));
+    }
 }
 
 static void apply_dim(Pins *pins, const DimPin *pin) {
-    const char *flag = context_format(pins->ctx, "--dim %s=%" PRId64, pin->name, pin->size);
     NamedDim *dim = map_get_name(&pins->dims, pin->name);
-    if (!dim)
-        fail(pins->ctx, TSM_INVALID, "%s: no input has a dimension '%s'; named dimensions: %s",
-             flag, pin->name, quoted_list(pins->ctx, &pins->dim_names));
     if (pin->size < 0)
-        fail(pins->ctx, TSM_INVALID, "%s: a size cannot be negative", flag);
-    pin_name(pins, dim, pin->size, flag);
+        fail(pins->ctx, TSM_INVALID, "%s: a size cannot be negative", dim_flag(pins->ctx, pin));
+    if (dim)
+        pin_name(pins, dim, pin->size, pin->largest, dim_flag(pins->ctx, pin));
 }
 
 static const char *shape_flag(Context *ctx, const ShapePin *pin) {
     Text text = {.ctx = ctx};
     text_printf(&text, "--shape %s=", pin->input);
     for (int axis = 0; axis < pin->sizes.count; axis++)
-        text_printf(&text, "%s%" PRId64, axis ? "x" : "", pin->sizes.at[axis]);
+        text_printf(&text, "%s%s", axis ? "x" : "",
+                    range_string(ctx, pin->sizes.at[axis], pin->largest.at[axis]));
     return text_string(&text);
 }
 
@@ -107,18 +155,14 @@ static int find_input(const Pins *pins, const char *name, const char *flag) {
          quoted_list(pins->ctx, &names));
 }
 
-static bool same_sizes(const Ints *a, const Ints *b) {
-    return a->count == b->count && memcmp(a->at, b->at, (size_t)a->count * sizeof *a->at) == 0;
-}
-
 static void apply_shape(Pins *pins, const ShapePin *pin) {
     Context *ctx = pins->ctx;
     const char *flag = shape_flag(ctx, pin);
     int index = find_input(pins, pin->input, flag);
     const ProtoPort *input = &pins->inputs[index];
-    if (pins->shapes[index] && !same_sizes(pins->shapes[index], &pin->sizes))
+    if (pins->shapes[index] && strcmp(shape_flag(ctx, pins->shapes[index]), flag) != 0)
         fail(ctx, TSM_INVALID, "%s: input '%s' was already given another shape", flag, input->name);
-    pins->shapes[index] = &pin->sizes;
+    pins->shapes[index] = pin;
     if (input->has_shape && input->dims.count != pin->sizes.count)
         fail(ctx, TSM_INVALID, "%s: input '%s' has rank %d, not %d: its shape is %s", flag,
              input->name, input->dims.count, pin->sizes.count, declared_shape(ctx, input));
@@ -127,12 +171,14 @@ static void apply_shape(Pins *pins, const ShapePin *pin) {
             fail(ctx, TSM_INVALID, "%s: a size cannot be negative", flag);
     for (int axis = 0; axis < input->dims.count; axis++) {
         const ProtoDim *dim = &input->dims.at[axis];
-        if (dim->size >= 0 && dim->size != pin->sizes.at[axis])
+        if (dim->size >= 0 &&
+            (dim->size != pin->sizes.at[axis] || dim->size < pin->largest.at[axis]))
             fail(ctx, TSM_INVALID,
                  "%s: the model fixes axis %d of input '%s' at %" PRId64 ": its shape is %s", flag,
                  axis, input->name, dim->size, declared_shape(ctx, input));
         if (is_named(dim))
-            pin_name(pins, map_get_name(&pins->dims, dim->name), pin->sizes.at[axis], flag);
+            pin_name(pins, map_get_name(&pins->dims, dim->name), pin->sizes.at[axis],
+                     pin->largest.at[axis], flag);
     }
 }
 
@@ -146,22 +192,21 @@ typedef struct Advice {
     Text problems, flags, python_dims, python_shapes;
 } Advice;
 
-/* So that the advice can be pasted into a shell. */
-static void put_shell_word(Text *text, const char *word) {
+const char *shell_word(Context *ctx, const char *word) {
+    Text text = {.ctx = ctx};
     bool is_plain = true;
     for (const char *c = word; *c; c++)
         is_plain = is_plain && (isalnum((unsigned char)*c) || strchr("_-+.:/", *c));
-    text_puts(text, is_plain ? "" : "'");
+    text_puts(&text, is_plain ? "" : "'");
     for (const char *c = word; *c; c++)
-        text_puts(text, *c == '\'' ? "'\\''" : (char[]){*c, '\0'});
-    text_puts(text, is_plain ? "" : "'");
+        text_puts(&text, *c == '\'' ? "'\\''" : (char[]){*c, '\0'});
+    text_puts(&text, is_plain ? "" : "'");
+    return text_string(&text);
 }
 
 static void advise(Advice *advice, const char *flag, Text *python, const char *name,
                    const char *flag_value, const char *python_value) {
-    text_printf(&advice->flags, " %s ", flag);
-    put_shell_word(&advice->flags, name);
-    text_printf(&advice->flags, "=%s", flag_value);
+    text_printf(&advice->flags, " %s %s=%s", flag, shell_word(python->ctx, name), flag_value);
     text_puts(python, python->length ? ", " : "");
     text_json_string(python, name);
     text_printf(python, ": %s", python_value);
@@ -205,7 +250,7 @@ static void advise_on_input(const Pins *pins, const ProtoPort *input, Advice *ad
     }
 }
 
-static void require_all_pinned(const Pins *pins) {
+static void require_all_pinned(const Pins *pins, const ImportOptions *options) {
     Context *ctx = pins->ctx;
     Advice advice = {{.ctx = ctx}, {.ctx = ctx}, {.ctx = ctx}, {.ctx = ctx}};
     for (int i = 0; i < pins->input_count; i++)
@@ -213,19 +258,21 @@ static void require_all_pinned(const Pins *pins) {
             advise_on_input(pins, &pins->inputs[i], &advice);
     if (advice.problems.length == 0)
         return;
+    require_dims_known(ctx, options, &pins->dim_names);
     Text python = {.ctx = ctx};
     if (advice.python_dims.length)
         text_printf(&python, ", dims={%s}", text_string(&advice.python_dims));
     if (advice.python_shapes.length)
         text_printf(&python, ", shapes={%s}", text_string(&advice.python_shapes));
-    fail(ctx, TSM_INVALID,
-         "some input dimensions are not pinned: %s. Give each a size with%s (in Python%s)",
+    fail(ctx, TSM_INCOMPLETE,
+         "some input dimensions are not pinned: %s. Give each a size with%s (in Python%s). N may "
+         "be a range, such as 1..512",
          text_string(&advice.problems), text_string(&advice.flags), text_string(&python));
 }
 
 static Pins apply_pins(Context *ctx, const ProtoPort *inputs, int count,
                        const ImportOptions *options) {
-    Pins pins = {ctx, inputs, count, NEW_ARRAY(ctx, const Ints *, count)};
+    Pins pins = {ctx, inputs, count, NEW_ARRAY(ctx, const ShapePin *, count)};
     for (int i = 0; i < count; i++)
         collect_names(&pins, &inputs[i]);
     for (int i = 0; i < options->dims.count; i++)
@@ -236,24 +283,71 @@ static Pins apply_pins(Context *ctx, const ProtoPort *inputs, int count,
 }
 
 /* Negative where a size is not pinned. */
-static Ints input_sizes(const Pins *pins, int index) {
+static Extents input_extents(const Pins *pins, int index) {
     const ProtoPort *input = &pins->inputs[index];
-    Ints sizes = pins->shapes[index] ? *pins->shapes[index] : (Ints){0};
-    for (; sizes.count < input->dims.count; sizes.count++)
-        sizes.at[sizes.count] = size_of(pins, &input->dims.at[sizes.count]);
-    return sizes;
+    const ShapePin *shape = pins->shapes[index];
+    Extents extents = {shape ? shape->sizes.count : input->dims.count};
+    for (int axis = 0; axis < extents.rank; axis++) {
+        const ProtoDim *dim = axis < input->dims.count ? &input->dims.at[axis] : NULL;
+        const NamedDim *named = dim ? map_get_name(&pins->dims, dim->name) : NULL;
+        Extent *extent = &extents.at[axis];
+        extent->name = named ? named->name : context_format(pins->ctx, "%s:%d", input->name, axis);
+        extent->min = shape ? shape->sizes.at[axis] : dim ? size_of(pins, dim) : -1;
+        extent->max = max_i64(extent->min, shape   ? shape->largest.at[axis]
+                                           : named ? named->largest
+                                                   : -1);
+    }
+    return extents;
 }
 
-Shape *pin_shapes(ExprPool *exprs, const ProtoPort *inputs, int count,
-                  const ImportOptions *options) {
-    Pins pins = apply_pins(expr_pool_context(exprs), inputs, count, options);
-    require_all_pinned(&pins);
-    Shape *shapes = NEW_ARRAY(pins.ctx, Shape, count);
-    for (int i = 0; i < count; i++) {
-        Ints sizes = input_sizes(&pins, i);
-        shapes[i] = shape_from_ints(exprs, sizes.at, sizes.count);
+static int64_t room_for(int64_t size) {
+    int64_t room = LEAST_ROOM;
+    while (room < size * HEADROOM)
+        room *= 2;
+    return room;
+}
+
+/* Gives a range to each axis of an input that has none: around its example's size, or up to the
+ * open bound. */
+static void pin_freely(Pins *pins, int index, const ImportOptions *options) {
+    const ProtoPort *input = &pins->inputs[index];
+    const Tensor *example = find_value_pin(&options->examples, input->name);
+    if (example && input->has_shape && example->sizes.count != input->dims.count)
+        fail(pins->ctx, TSM_INVALID, "input '%s' must have the shape %s, but has rank %d",
+             input->name, declared_shape(pins->ctx, input), example->sizes.count);
+    if (pins->shapes[index] || (!example && (!options->open_bound || !input->has_shape)))
+        return;
+    ShapePin *pin = NEW(pins->ctx, ShapePin);
+    *pin = (ShapePin){input->name, example ? example->sizes : (Ints){input->dims.count}};
+    Extents given = input_extents(pins, index);
+    for (int axis = 0; axis < given.rank; axis++) {
+        bool is_free = given.at[axis].min < 0;
+        int64_t size = example ? example->sizes.at[axis] : 1;
+        pin->sizes.at[axis] = is_free ? min_i64(size, 1) : given.at[axis].min;
+        pin->largest.at[axis] = !is_free  ? given.at[axis].max
+                                : example ? room_for(size)
+                                          : options->open_bound;
+        NamedDim *named = map_get_name(&pins->dims, input->dims.at[axis].name);
+        if (named && is_free)
+            *named =
+                (NamedDim){named->name, pin->sizes.at[axis], pin->largest.at[axis], "an example"};
     }
-    return shapes;
+    pins->shapes[index] = pin;
+}
+
+Extents *pin_extents(Context *ctx, const ProtoPort *inputs, int count, const ImportOptions *options,
+                     NameList *names) {
+    Pins pins = apply_pins(ctx, inputs, count, options);
+    for (int i = 0; i < count; i++)
+        if (!is_state_input(options, inputs[i].name))
+            pin_freely(&pins, i, options);
+    require_all_pinned(&pins, options);
+    Extents *extents = NEW_ARRAY(ctx, Extents, count);
+    for (int i = 0; i < count; i++)
+        extents[i] = input_extents(&pins, i);
+    for (int i = 0; i < pins.dim_names.count; i++)
+        VEC_PUSH(ctx, *names, pins.dim_names.at[i]);
+    return extents;
 }
 
 /* The number keeps the names of symbols apart. */
@@ -282,13 +376,20 @@ static const Expr *symbol_of(const Pins *pins, OnnxDocument *document, const Pro
 Shape *pin_shapes_or_symbols(OnnxDocument *document, const ProtoPort *inputs, int count,
                              const ImportOptions *options) {
     Pins pins = apply_pins(document->graph->ctx, inputs, count, options);
+    require_dims_known(pins.ctx, options, &pins.dim_names);
     Shape *shapes = NEW_ARRAY(pins.ctx, Shape, count);
     for (int i = 0; i < count; i++) {
-        Ints sizes = input_sizes(&pins, i);
-        shapes[i] = shape_from_ints(document->graph->exprs, sizes.at, sizes.count);
-        for (int axis = 0; axis < sizes.count; axis++)
-            if (sizes.at[axis] < 0)
-                shapes[i].dims[axis] = symbol_of(&pins, document, &inputs[i].dims.at[axis]);
+        Extents extents = input_extents(&pins, i);
+        for (int axis = 0; axis < extents.rank; axis++) {
+            const Extent *extent = &extents.at[axis];
+            if (extent->min != extent->max)
+                fail(pins.ctx, TSM_INVALID,
+                     "an ONNX file cannot hold the range of '%s'; pin it, or leave it symbolic",
+                     extent->name);
+            shape_push(&shapes[i], extent->min < 0
+                                       ? symbol_of(&pins, document, &inputs[i].dims.at[axis])
+                                       : expr_const(document->graph->exprs, extent->min));
+        }
     }
     return shapes;
 }

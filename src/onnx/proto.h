@@ -16,10 +16,12 @@ typedef enum AttributeType {
     ATTRIBUTE_INT = 2,
     ATTRIBUTE_STRING = 3,
     ATTRIBUTE_TENSOR = 4,
+    ATTRIBUTE_GRAPH = 5,
     ATTRIBUTE_FLOATS = 6,
     ATTRIBUTE_INTS = 7,
     ATTRIBUTE_STRINGS = 8,
-    ATTRIBUTE_SPARSE_TENSOR = 11
+    ATTRIBUTE_SPARSE_TENSOR = 11,
+    ATTRIBUTE_TYPE = 13
 } AttributeType;
 
 typedef struct Attribute {
@@ -65,6 +67,8 @@ typedef struct ProtoPort {
     Bytes encoded;
 } ProtoPort;
 
+typedef VEC(ProtoPort) ProtoPortList;
+
 typedef struct ProtoInitializer {
     const char *name;
     Bytes encoded;
@@ -82,7 +86,7 @@ typedef struct ProtoFunction {
 
 typedef struct ProtoModel {
     int64_t opset; /* as a function's */
-    VEC(ProtoPort) inputs, outputs;
+    ProtoPortList inputs, outputs;
     VEC(Bytes) value_infos; /* encoded */
     VEC(ProtoInitializer) initializers;
     ProtoNodeList nodes;

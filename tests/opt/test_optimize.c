@@ -51,7 +51,7 @@ static void random_graphs_cover_every_portable_op_and_function(Context *ctx) {
         }
     }
     for (int op = 0; op < OP_PACKED_MATMUL; op++)
-        if (!has_op[op] && !op_info((Op)op)->is_foreign)
+        if (!has_op[op] && !op_info((Op)op)->is_foreign && !op_info((Op)op)->is_port)
             fail(ctx, TSM_INTERNAL, "no graph has %s", op_info((Op)op)->name);
     for (int function = FN_CAST; function < FN_END; function++)
         if (!has_function[function])

@@ -1,0 +1,16 @@
+/* A tensor whose sizes change, held in the corner of one whose sizes do not. */
+#ifndef ONNX_PADDED_H
+#define ONNX_PADDED_H
+
+#include "ir/build.h"
+
+Value *read_corner(Value *storage, const Shape *sizes);
+/* x in the corner of zeros. */
+Value *pad_to(Value *x, const Shape *storage);
+/* The storage with x in its corner. */
+Value *write_corner(Value *storage, Value *x);
+/* The same for a concat whose first piece is the corner already. Only the rest is written, and the
+ * concat's readers read the result. */
+Value *append_to_corner(Value *storage, const Node *concat);
+
+#endif

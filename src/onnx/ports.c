@@ -1,0 +1,171 @@
+#include "onnx/ports.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "ir/dynamic.h"
+#include "onnx/state.h"
+#include "onnx/tensor.h"
+
+static DType input_element_type(const Importer *importer, const ProtoPort *input) {
+    const char *subject = importer_enter_subject(importer, "input", input->name);
+    if (!input->is_tensor)
+        fail(importer->ctx, TSM_UNSUPPORTED, "only dense tensors can be inputs");
+    DType dtype = tensor_element_type(importer->ctx, input->element_type);
+    context_set_subject(importer->ctx, subject);
+    return dtype;
+}
+
+/* A given value takes the input's element type, if that keeps it, and one number fills any shape.
+ */
+static Value *given_constant(Importer *importer, const ProtoPort *input, const Tensor *given) {
+    Context *ctx = importer->ctx;
+    Tensor tensor = {input_element_type(importer, input), given->sizes};
+    Ints declared = {input->dims.count <= MAX_RANK ? input->dims.count : 0};
+    bool is_fixed = input->has_shape && declared.count == input->dims.count;
+    for (int axis = 0; axis < declared.count; axis++)
+        is_fixed &= (declared.at[axis] = input->dims.at[axis].size) >= 0;
+    int64_t count = tensor_elements(given);
+    if (is_fixed)
+        tensor.sizes = declared;
+    else if (input->has_shape && given->sizes.count == 0 && declared.count == 1)
+        tensor.sizes = (Ints){1, {1}};
+    if (tensor_elements(&tensor) != count ||
+        (input->has_shape && tensor.sizes.count != input->dims.count))
+        fail(ctx, TSM_INVALID, "--const %s: %" PRId64 " elements do not fit the input's shape %s",
+             input->name, count, declared_shape(ctx, input));
+    void *data = context_alloc(ctx, (size_t)count, dtype_size(tensor.dtype));
+    for (size_t i = 0; i < (size_t)count; i++) {
+        Scalar element = scalar_load(given->dtype, given->data, i);
+        Scalar converted = scalar_convert(element, given->dtype, tensor.dtype);
+        if (!dtype_is(tensor.dtype, CLASS_FLOAT) &&
+            scalar_convert(converted, tensor.dtype, DTYPE_F64).f !=
+                scalar_convert(element, given->dtype, DTYPE_F64).f)
+            fail(ctx, TSM_INVALID, "--const %s: the input is %s, which cannot hold element %zu",
+                 input->name, dtype_name(tensor.dtype), i);
+        scalar_store(tensor.dtype, data, i, converted);
+    }
+    tensor.data = data;
+    importer->graph->origin = input->name;
+    return build_constant(importer->graph, &tensor);
+}
+
+static const ProtoPort *find_port(Context *ctx, const ProtoPortList *ports, const char *name,
+                                  const char *flag, const char *role) {
+    NameList names = {0};
+    for (int i = 0; i < ports->count; i++) {
+        if (strcmp(ports->at[i].name, name) == 0)
+            return &ports->at[i];
+        VEC_PUSH(ctx, names, ports->at[i].name);
+    }
+    fail(ctx, TSM_INVALID, "%s: there is no %s '%s'; %ss: %s", flag, role, name, role,
+         quoted_list(ctx, &names));
+}
+
+static void define_constants(Importer *importer, Scope *scope) {
+    const ValuePins *constants = &importer->options->constants;
+    for (int i = 0; i < constants->count; i++) {
+        const ProtoPort *input = find_port(importer->ctx, &importer->model->inputs,
+                                           constants->at[i].input, "--const", "input");
+        const Binding binding = {.value = given_constant(importer, input, &constants->at[i].value)};
+        map_put_name(importer->ctx, &scope->bindings, input->name,
+                     context_copy(importer->ctx, &binding, sizeof binding));
+    }
+}
+
+static Shape input_shape(Importer *importer, const Extents *extents) {
+    Shape shape = {0};
+    for (int axis = 0; axis < extents->rank; axis++) {
+        const Extent *extent = &extents->at[axis];
+        const Expr *size = extent->min == extent->max
+                               ? expr_const(importer->graph->exprs, extent->max)
+                               : map_get_name(&importer->dimensions, extent->name);
+        if (!size) {
+            size = build_dimension(importer->graph, extent->name, extent->min, extent->max, false);
+            map_put_name(importer->ctx, &importer->dimensions, extent->name, size);
+        }
+        shape_push(&shape, size);
+    }
+    return shape;
+}
+
+static void define_input(Importer *importer, Scope *scope, const ProtoPort *input,
+                         const Extents *extents) {
+    importer->graph->origin = input->name;
+    const Type type = {input_element_type(importer, input), input_shape(importer, extents)};
+    Value *value = build_input(importer->graph, input->name, &type);
+    scope_define(importer->ctx, scope, input->name, (Binding){.value = value});
+    const Tensor *example = find_value_pin(&importer->options->examples, input->name);
+    if (example && example->data && example->dtype == type.dtype && shape_is_static(&type.shape) &&
+        tensor_elements(example) == value_max_elements(value) &&
+        tensor_elements(example) <= LARGEST_DECIDING_INPUT) {
+        const Tensor tensor = {type.dtype, shape_bounds(&type.shape),
+                               context_copy(importer->ctx, example->data, tensor_bytes(example))};
+        VEC_PUSH(importer->ctx, importer->examples,
+                 ((Example){value, build_constant(importer->graph, &tensor)}));
+    }
+}
+
+/* An input that has an initializer is a constant. */
+void import_inputs(Importer *importer, Scope *scope) {
+    Context *ctx = importer->ctx;
+    const ImportOptions *options = importer->options;
+    define_constants(importer, scope);
+    ProtoPortList inputs = {0};
+    for (int i = 0; i < importer->model->inputs.count; i++)
+        if (!map_get_name(&scope->bindings, importer->model->inputs.at[i].name))
+            VEC_PUSH(ctx, inputs, importer->model->inputs.at[i]);
+    for (int i = 0; i < inputs.count; i++)
+        input_element_type(importer, &inputs.at[i]);
+    for (int i = 0; i < options->states.count; i++) {
+        find_port(ctx, &inputs, options->states.at[i].input, "--state", "input");
+        find_port(ctx, &importer->model->outputs, options->states.at[i].output, "--state",
+                  "output");
+    }
+    const Extents *extents =
+        pin_extents(ctx, inputs.at, inputs.count, options, &importer->dim_names);
+    for (int i = 0; i < inputs.count; i++)
+        if (!is_state_input(options, inputs.at[i].name))
+            define_input(importer, scope, &inputs.at[i], &extents[i]);
+    for (int i = 0; i < inputs.count; i++) {
+        const ProtoPort *input = &inputs.at[i];
+        if (is_state_input(options, input->name))
+            scope_define(
+                ctx, scope, input->name,
+                (Binding){.value = state_open(importer, input->name,
+                                              input_element_type(importer, input), &extents[i])});
+    }
+}
+
+/* An input whose example has decided something is that constant everywhere. */
+static void drop_specialized_inputs(Importer *importer) {
+    NodeList *inputs = &importer->graph->inputs;
+    for (int i = 0; i < importer->examples.count; i++) {
+        const Example *example = &importer->examples.at[i];
+        if (!example->is_used)
+            continue;
+        graph_replace(example->input, example->constant);
+        graph_remove(example->input->node);
+    }
+    int kept = 0;
+    for (int i = 0; i < inputs->count; i++)
+        if (!inputs->at[i]->is_removed)
+            inputs->at[kept++] = inputs->at[i];
+    inputs->count = kept;
+}
+
+void import_outputs(Importer *importer, const Scope *scope) {
+    for (int i = 0; i < importer->model->outputs.count; i++) {
+        const ProtoPort *output = &importer->model->outputs.at[i];
+        Item item = importer_look_up_item(importer, scope, NULL, output->name);
+        if (item.sequence)
+            fail(importer->ctx, TSM_UNSUPPORTED,
+                 "output '%s' is a sequence or an empty optional; only tensors can be outputs",
+                 output->name);
+        if (!item.value || !state_keep(importer, output->name, item.value))
+            importer_add_output(importer, item.value, output, false);
+    }
+    drop_specialized_inputs(importer);
+    graph_check_early(importer->graph); /* a state that grows is written before its output comes */
+    require_dims_known(importer->ctx, importer->options, &importer->dim_names);
+}
