@@ -40,11 +40,12 @@ const ProtoFunction *catalog_find_function(const Catalog *catalog, const ProtoNo
 }
 
 Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset) {
-    if (!*node->id.domain && !*node->id.overload) {
-        const Operator *op = map_get_name(&catalog->operators, node->id.name);
-        if (op && op->since <= opset && opset_is_supported(opset))
-            return (Callee){.op = op};
-    }
+    const Operator *op = map_get_name(&catalog->operators, *node->id.domain || *node->id.overload
+                                                               ? full_name(catalog->ctx, &node->id)
+                                                               : node->id.name);
+    const ProtoFunction *function = *node->id.domain ? catalog_find_function(catalog, node) : NULL;
+    if (op && !function && (*node->id.domain || (op->since <= opset && opset_is_supported(opset))))
+        return (Callee){.op = op};
     return (Callee){.function = catalog_find_function(catalog, node)};
 }
 

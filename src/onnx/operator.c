@@ -224,7 +224,7 @@ const Attribute *call_attribute(Call *call, const char *name, AttributeType type
         [ATTRIBUTE_STRING] = "a string",
         [ATTRIBUTE_TENSOR] = "a tensor",
         [ATTRIBUTE_GRAPH] = "a graph",
-        [ATTRIBUTE_TYPE] = "a type",
+        [ATTRIBUTE_TYPE_PROTO] = "a type",
         [ATTRIBUTE_FLOATS] = "a list of floats",
         [ATTRIBUTE_INTS] = "a list of integers",
         [ATTRIBUTE_STRINGS] = "a list of strings",

@@ -38,8 +38,8 @@ enum {
 typedef VEC(const Expr *) SizeList;
 
 typedef struct Operator {
-    const char *name;
-    int since; /* the first opset that has it */
+    const char *name; /* after its domain and a dot, unless that is ONNX's own */
+    int since;        /* the first opset that has it */
     /* Returns the first output, or NULL if it has set that. It must ask for every attribute and
      * input that the opset allows: one that it leaves unread is refused. */
     Value *(*lower)(Call *call);

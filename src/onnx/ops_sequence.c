@@ -170,7 +170,7 @@ static bool is_present(Item item) {
 }
 
 static Value *lower_optional(Call *call) {
-    call_attribute(call, "type", ATTRIBUTE_TYPE);
+    call_attribute(call, "type", ATTRIBUTE_TYPE_PROTO);
     Item item = call_item(call, 0);
     return is_present(item) ? call_set_item(call, 0, item)
                             : give_sequence(call, (Sequence){.is_absent = true});

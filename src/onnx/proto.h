@@ -21,7 +21,7 @@ typedef enum AttributeType {
     ATTRIBUTE_INTS = 7,
     ATTRIBUTE_STRINGS = 8,
     ATTRIBUTE_SPARSE_TENSOR = 11,
-    ATTRIBUTE_TYPE = 13
+    ATTRIBUTE_TYPE_PROTO = 13
 } AttributeType;
 
 typedef struct Attribute {
