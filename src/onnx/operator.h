@@ -50,8 +50,9 @@ typedef struct Operator {
 /* One family in each ops_*.c. Each ends at a NULL name. */
 extern const Operator activation_operators[], branch_operators[], loop_operators[],
     scan_operators[], sequence_operators[], elementwise_operators[], gather_operators[],
-    math_operators[], matrix_operators[], norm_operators[], reduce_operators[], resize_operators[],
-    shape_operators[], slice_operators[], source_operators[], window_operators[];
+    math_operators[], matrix_operators[], conv_transpose_operators[], norm_operators[],
+    reduce_operators[], resize_operators[], shape_operators[], slice_operators[],
+    source_operators[], window_operators[];
 
 /* One use of a node, with its names resolved. */
 struct Call {
