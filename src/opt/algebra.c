@@ -9,6 +9,10 @@ static bool is_splat_equal_to(Value *operand, Scalar expected) {
            (is_float(operand) ? element.f == expected.f : element.i == expected.i);
 }
 
+static bool has_every_bit(Value *x) {
+    return is_splat_equal_to(x, scalar_convert((Scalar){.i = -1}, DTYPE_I64, x->type.dtype));
+}
+
 /* Adding +0 is not neutral, since -0 + 0 is +0. */
 static bool is_neutral(Function function, Value *operand) {
     double number;
@@ -22,9 +26,11 @@ static bool is_neutral(Function function, Value *operand) {
     case FN_SUB:
         return number == 0 &&
                (!is_float(operand) || (signbit(number) != 0) == (function == FN_ADD));
-    case FN_AND:
+    case FN_AND: return has_every_bit(operand);
     case FN_MIN: return is_splat_equal_to(operand, scalar_highest(operand->type.dtype));
     case FN_MAX: return is_splat_equal_to(operand, scalar_lowest(operand->type.dtype));
+    case FN_SHIFT_LEFT:
+    case FN_SHIFT_RIGHT:
     case FN_OR:
     case FN_XOR: return number == 0;
     default: return false;
@@ -46,7 +52,7 @@ Value *absorbing_operand(Node *node) {
     for (int i = 0; i < node->input_count && !is_float(node->results); i++) {
         Value *operand = node->inputs[i];
         if (((function == FN_MUL || function == FN_AND) && is_splat_of(operand, 0)) ||
-            (function == FN_OR && is_splat_equal_to(operand, scalar_highest(operand->type.dtype))))
+            (function == FN_OR && has_every_bit(operand)))
             return operand;
     }
     return NULL;

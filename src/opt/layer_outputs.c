@@ -3,6 +3,9 @@
 
 #include "opt/layers.h"
 
+/* Larger numbers may be there to overflow, or to round. */
+static const double MILD_FACTOR = 1024;
+
 static bool is_sole_layer(const Value *value, Op op) {
     return value->use_count == 1 && is_layer(value, op);
 }
@@ -129,6 +132,45 @@ Value *channel_map_before_reshape(Node *node) {
         constant = constant_before_reshape(constant, view->node, axis);
         if (constant)
             return build_reshape(build_binary(function, x, constant), &view->type.shape);
+    }
+    return NULL;
+}
+
+/* Exporters flatten the rows for a Gemm, and then restore them. */
+Value *matmul_of_flattened_rows(Node *node) {
+    ChannelMap bias;
+    Value *x = node->inputs[0];
+    bool has_bias = as_biased_matmul(x, &bias);
+    const Node *matmul = (has_bias ? bias.x : x)->node;
+    if (!is_sole_layer(matmul->results, OP_MATMUL) || value_rank(matmul->inputs[1]) != 2 ||
+        value_rank(node->results) < 2 || value_dim(node->results, -1) != value_dim(x, -1))
+        return NULL;
+    Value *rows = operand_of(matmul->inputs[0], OP_RESHAPE);
+    Shape shape = node->attrs.shape;
+    shape.dims[shape.rank - 1] = value_dim(matmul->inputs[0], -1);
+    if (!rows || !shape_equal(&rows->type.shape, &shape))
+        return NULL;
+    Value *product = rebuild_matmul(matmul, rows, matmul->inputs[1]);
+    return has_bias ? apply_along(&bias, product, shape.rank - 1) : product;
+}
+
+/* A scale and a shift after a scale and a shift, as of two batch norms in a row. */
+Value *merge_channel_maps(Node *node) {
+    const Value *y = node->results;
+    for (int axis = 0; axis < value_rank(y) && is_wide_float(y); axis++) {
+        ChannelMap last_shift, last_scale, shift, scale;
+        if (!as_shift(y, axis, &last_shift) || last_shift.x->use_count != 1 ||
+            !as_scale(last_shift.x, axis, &last_scale) || last_scale.x->use_count != 1 ||
+            !as_shift(last_scale.x, axis, &shift) || shift.x->use_count != 1 ||
+            !as_scale(shift.x, axis, &scale) || scale.function != FN_MUL ||
+            !is_within(&last_scale, MILD_FACTOR) || !is_within(&scale, MILD_FACTOR) ||
+            !is_within(&shift, MILD_FACTOR))
+            continue;
+        Value *factor = build_binary(last_scale.function, scale.constant, last_scale.constant);
+        Value *term = build_binary(last_scale.function, shift.constant, last_scale.constant);
+        term = build_binary(shift.function == last_shift.function ? FN_ADD : FN_SUB, term,
+                            last_shift.constant);
+        return build_binary(shift.function, build_binary(FN_MUL, scale.x, factor), term);
     }
     return NULL;
 }

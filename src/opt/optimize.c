@@ -30,7 +30,7 @@ static bool is_enabled(const Rule *rule, const RewriteOptions *options) {
     for (int i = 0; i < options->disabled.count; i++)
         if (strcmp(rule->name, options->disabled.at[i]) == 0)
             return false;
-    return !(rule->is_private && options->is_for_export);
+    return !(rule->export == EXPORT_NEVER && options->is_for_export);
 }
 
 static void enter_phase(Optimizer *optimizer, Phase phase) {
@@ -71,7 +71,23 @@ static void schedule_from(Optimizer *optimizer, int first) {
         schedule(optimizer, optimizer->graph->nodes.at[i]);
 }
 
+/* Whether the node reads a view that another reads too, and does more than undo it. */
+static bool reads_shared_view(const Node *node) {
+    for (int i = 0; i < node->input_count; i++) {
+        const Value *view = node->inputs[i];
+        if (op_info(view->node->op)->is_view && view->use_count > node->input_count &&
+            !view->is_constant &&
+            !(node->op == OP_RESHAPE &&
+              type_equal(&view->node->inputs[0]->type, &node->results->type)))
+            return true;
+    }
+    return false;
+}
+
 static Value *try_rule(Optimizer *optimizer, const Rule *rule, Node *node) {
+    if (rule->export == EXPORT_UNSHARED && optimizer->options->is_for_export &&
+        reads_shared_view(node))
+        return NULL;
     if (rule->rewrite)
         return rule->rewrite(node);
     Node *duplicate = find_duplicate(&optimizer->duplicates, node);

@@ -22,7 +22,8 @@ Rewrite recognize_gelu, recognize_silu, recognize_hard_swish, recognize_sigmoid;
 Rewrite recognize_layer_norm, recognize_rms_norm, recognize_group_norm, recognize_softmax,
     recognize_attention;
 Rewrite pad_into_conv, shift_into_conv, scale_into_conv, scale_into_matmul, merge_into_bias,
-    drop_zero_bias, channel_map_before_reshape, input_scale_into_layer, input_shift_into_layer;
+    drop_zero_bias, merge_channel_maps, matmul_of_flattened_rows, channel_map_before_reshape,
+    input_scale_into_layer, input_shift_into_layer;
 Rewrite sink_transpose, cancel_transposes_around_map, transposes_into_matmul, transpose_past_matmul;
 /* These also replace the results of the node's siblings. */
 Rewrite merge_sibling_matmuls, merge_sibling_convs;

@@ -12,12 +12,19 @@ typedef enum Phase {
     PHASE_END
 } Phase;
 
+/* Where a rule applies to a graph that is to be exported. */
+typedef enum Export {
+    EXPORT_ALWAYS,
+    EXPORT_UNSHARED, /* not where it builds nodes anew that another reader still needs */
+    EXPORT_NEVER     /* it helps only our kernels */
+} Export;
+
 typedef struct Rule {
     const char *name;
     Rewrite *rewrite; /* NULL for the merging of duplicates, which has state */
     uint64_t ops;     /* a bit for each op that it looks at */
     Phase first_phase;
-    bool is_private; /* helps our kernels, but not the runtime that takes an export */
+    Export export;
 } Rule;
 
 /* Of those that apply to a node, the first wins. They end at a NULL name. */
