@@ -1,5 +1,7 @@
 #include "product.h"
 
+#include <string.h>
+
 #include "tile.h"
 #include "vector.h"
 
@@ -83,6 +85,13 @@ static void tsr_product_panel(const tsr_product *product, const tsr_task *task,
     }
 }
 
+/* A depth that is known only at run time may be 0. */
+static void tsr_give_zeros(const tsr_task *task, tsr_block block, tsr_index rows) {
+    block.data = memset(task->work->scratch, 0, (size_t)(rows * block.stride) * sizeof(float));
+    block.row_end = block.row_begin + rows;
+    task->epilogue(task->work, &block);
+}
+
 TSR_API void tsr_product_block(const tsr_product *product, const tsr_task *task,
                                tsr_index first_row, tsr_index rows) {
     const tsr_box *box = task->box;
@@ -97,7 +106,10 @@ TSR_API void tsr_product_block(const tsr_product *product, const tsr_task *task,
         block.stride = vectors * TSR_LANES;
         if (tiling.count == 0 || vectors != tiling.vectors)
             tiling = tsr_tiling_of(rows, vectors);
-        tsr_product_panel(product, task, &tiling, panels->data + panel * panels->panel_step,
-                          &block);
+        if (product->segment_length == 0)
+            tsr_give_zeros(task, block, rows);
+        else
+            tsr_product_panel(product, task, &tiling, panels->data + panel * panels->panel_step,
+                              &block);
     }
 }

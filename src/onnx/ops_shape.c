@@ -6,6 +6,16 @@ static const Expr *product(const Call *call, const Shape *shape, int begin, int 
     return shape_product(call->graph->exprs, shape, begin, end);
 }
 
+/* Sizes that both shapes have cancel first, since a sum of symbols does not divide a product. */
+static const Expr *inferred_size(const Call *call, Shape from, Shape to) {
+    for (int i = 0; i < to.rank; i++) {
+        for (int k = 0; k < from.rank; k++)
+            if (from.dims[k] == to.dims[i])
+                from.dims[k] = to.dims[i] = call_expr(call, 1);
+    }
+    return expr_div(product(call, &from, 0, from.rank), product(call, &to, 0, to.rank));
+}
+
 static Value *lower_reshape(Call *call) {
     Value *x = call_input(call, 0);
     SizeList sizes = call_sizes_input(call, 1);
@@ -26,9 +36,9 @@ static Value *lower_reshape(Call *call) {
         shape_push(&shape, size);
     }
     if (inferred >= 0) {
-        const Expr *known = product(call, &shape, 0, shape.rank);
-        call_require(call, known->max > 0, "a -1 beside a size of 0 could be anything");
-        shape.dims[inferred] = expr_div(product(call, &x->type.shape, 0, value_rank(x)), known);
+        call_require(call, product(call, &shape, 0, shape.rank)->max > 0,
+                     "a -1 beside a size of 0 could be anything");
+        shape.dims[inferred] = inferred_size(call, x->type.shape, shape);
     }
     return build_reshape(x, &shape);
 }
@@ -49,11 +59,15 @@ static Value *lower_squeeze(Call *call) {
     for (int axis = 0; axis < value_rank(x); axis++) {
         bool is_unit = expr_is(value_dim(x, axis), 1);
         bool is_named = has_axis(&axes, axis);
-        call_require(call, is_unit || !is_named, "only an axis of size 1 can be removed");
+        if (is_named)
+            call_require_equal(call, value_dim(x, axis), call_expr(call, 1),
+                               "only an axis of size 1 can be removed");
         if (axes.count == 0 && value_dim(x, axis)->min <= 1)
             call_size(call, value_dim(x, axis)); /* the rank depends on it */
         if (axes.count ? !is_named : !is_unit)
             shape_push(&shape, value_dim(x, axis));
+        else
+            x = build_conform_axis(x, axis, call_expr(call, 1));
     }
     return build_reshape(x, &shape);
 }
@@ -123,8 +137,8 @@ static Blocks read_blocks(Call *call, const Value *x) {
 }
 
 static const Expr *whole_blocks(const Call *call, const Expr *length, const Expr *block) {
-    call_require(call, expr_is(expr_mod(length, block), 0),
-                 "the block size does not fit the input");
+    call_require_equal(call, expr_mod(length, block), call_expr(call, 0),
+                       "the block size does not fit the input");
     return expr_div(length, block);
 }
 

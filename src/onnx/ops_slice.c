@@ -1,6 +1,8 @@
 /* Operators that cut, join and pad. */
 #include "base/integer.h"
+#include "ir/dynamic.h"
 #include "ir/shape_values.h"
+#include "onnx/data_sizes.h"
 #include "onnx/formula.h"
 #include "onnx/operator.h"
 
@@ -12,12 +14,6 @@ static int64_t tamed(int64_t index) {
 
 static const Expr *tamed_size(const Expr *size) {
     return expr_is_const(size) ? expr_const(size->pool, tamed(size->constant)) : size;
-}
-
-static bool is_negative(const Call *call, const Expr *size) {
-    if (size->min < 0 && size->max >= 0)
-        fail(call->ctx, TSM_UNSUPPORTED, "the sign of %s must be known", expr_string(size));
-    return size->max < 0;
 }
 
 static bool is_clamped(const Expr *size) {
@@ -57,7 +53,9 @@ static const Expr *slice_bound(const Call *call, const Expr *index, const Expr *
         return high;
     if (size->max == UNBOUNDED_SIZE && index->max <= -INT32_MAX)
         return expr_min(call_expr(call, low), high);
-    const Expr *bound = is_negative(call, index) ? expr_add(size, index) : index;
+    const Expr *is_negative =
+        expr_min(expr_max(expr_muli(index, -1), call_expr(call, 0)), call_expr(call, 1));
+    const Expr *bound = expr_add(index, expr_mul(is_negative, size));
     return expr_min(expr_max(bound, call_expr(call, low)), high);
 }
 
@@ -69,17 +67,47 @@ static void slice_one_axis(Call *call, Slicing *slicing, int axis, const Expr *s
     const Expr *first = slice_bound(call, tamed_size(start), size, 0, high);
     const Expr *stop = slice_bound(call, tamed_size(end), size, step > 0 ? 0 : -1, high);
     const Expr *span = step > 0 ? expr_sub(stop, first) : expr_sub(first, stop);
-    const Expr *count = expr_ceil_divi(expr_max(span, zero), step > 0 ? step : -step);
+    span = expr_max(span, zero);
+    if (span->max > size->max) /* the bounds of the two ends say nothing of each other */
+        span = expr_min(span, size);
+    const Expr *count = expr_ceil_divi(span, step > 0 ? step : -step);
     slicing->starts.dims[axis] = count->max > 0 ? first : zero;
     slicing->sizes.dims[axis] = count;
     slicing->steps.at[axis] = count->max > 1 ? step : 1;
     call->is_spelt_out |= is_clamped(first) || is_clamped(count);
 }
 
+/* Bounds that come from the data are measured from far enough below 0 to say the same. They need no
+ * capacity, since the axis limits the result. */
+static SizeList slice_bounds(Call *call, const char *name, int index, const Value *x) {
+    Value *list = call->opset >= 10 ? call_specialize(call, call_input(call, index)) : NULL;
+    if (!list || list->is_constant || !call->graph->checks_sizes || value_rank(list) != 1)
+        return required_sizes(call, name, 10, index);
+    int64_t reach = 1;
+    for (int axis = 0; axis < value_rank(x); axis++)
+        reach = max_i64(reach, value_dim(x, axis)->max + 1);
+    int64_t count = call_size(call, value_dim(list, 0));
+    call_require(call, count <= MAX_RANK && dtype_is(list->type.dtype, CLASS_SIGNED),
+                 "each sliced axis needs one start, one end and one step");
+    list = build_cast(list, DTYPE_I64);
+    SizeList bounds = {0};
+    for (int i = 0; i < count; i++) {
+        const Expr *bound = value_size_at(list, i);
+        if (!bound) {
+            Value *element = build_reshape(
+                build_slice_axis(list, 0, call_expr(call, i), call_expr(call, 1)), &(Shape){0});
+            element = plus(clamped(element, (double)-reach, (double)reach), (double)reach);
+            bound = expr_addi(build_measure(element, call_expr(call, 2 * reach), NULL), -reach);
+        }
+        VEC_PUSH(call->ctx, bounds, bound);
+    }
+    return bounds;
+}
+
 static Value *lower_slice(Call *call) {
     Value *x = call_input(call, 0);
-    SizeList starts = required_sizes(call, "starts", 10, 1);
-    SizeList ends = required_sizes(call, "ends", 10, 2);
+    SizeList starts = slice_bounds(call, "starts", 1, x);
+    SizeList ends = slice_bounds(call, "ends", 2, x);
     IntList steps = call->opset < 10 ? (IntList){0} : call_moved_ints(call, "steps", 10, 4);
     Ints axes = call_axes(call, call_moved_ints(call, "axes", 10, 3), value_rank(x));
     if (axes.count == 0)
@@ -101,12 +129,14 @@ static Value *lower_split(Call *call) {
     Value *x = call_input(call, 0);
     int axis = call_axis(call, call_int(call, "axis", 0), value_rank(x));
     int count = call->node->outputs.count;
-    SizeList sizes = call_moved_sizes(call, "split", 13, 1);
+    const Expr *total = value_dim(x, axis);
+    Value *given = call->opset >= 13 ? call_optional_input(call, 1) : NULL;
+    SizeList sizes = given && !given->is_constant ? call_measure_list(call, given, total)
+                                                  : call_moved_sizes(call, "split", 13, 1);
     call_require(call,
                  (sizes.count == 0 || sizes.count == count) &&
                      call_int(call, "num_outputs", count) == count,
                  "the number of pieces differs from the number of outputs");
-    const Expr *total = value_dim(x, axis);
     const Expr *start = call_expr(call, 0);
     for (int i = 0; i < count; i++) {
         const Expr *left = expr_sub(total, start);
@@ -114,7 +144,9 @@ static Value *lower_split(Call *call) {
         if (sizes.count == 0 && call->opset >= 18)
             size = expr_min(size, left);
         call_require(call,
-                     size->max >= 0 && (i < count - 1 ? size->min <= left->max : size == left),
+                     size->max >= 0 &&
+                         (i < count - 1 ? size->min <= left->max
+                                        : build_require_equal(call->graph, size, left)),
                      "the pieces do not add up to the size of the axis");
         call_set_output(call, i, build_slice_axis(x, axis, start, size));
         call->is_spelt_out |= !expr_is_const(size);
@@ -155,11 +187,9 @@ static Margins read_margins(Call *call, const Value *x) {
         int side = i / axes.count;
         int64_t axis = axes.at[i % axes.count];
         const Expr *pad = tamed_size(pads.at[i]);
-        if (is_negative(call, pad))
-            margins.removed[side].dims[axis] = expr_muli(pad, -1);
-        else
-            margins.added[side].dims[axis] = pad;
-        call->is_spelt_out |= pad->max < 0;
+        margins.removed[side].dims[axis] = expr_max(expr_muli(pad, -1), call_expr(call, 0));
+        margins.added[side].dims[axis] = expr_max(pad, call_expr(call, 0));
+        call->is_spelt_out |= pad->min < 0;
     }
     return margins;
 }
@@ -177,15 +207,33 @@ static Value *crop(const Call *call, Value *x, const Margins *margins) {
     return build_slice(x, &slicing.starts, &slicing.steps, &slicing.sizes);
 }
 
-static Value *pad_from_itself(const Call *call, Value *x, int axis, int64_t before, int64_t after,
-                              PadMode mode) {
-    int64_t size = call_size(call, value_dim(x, axis));
-    call_require(call, size > 0, "an empty axis can only be padded with a constant");
-    Value *index =
-        plus(build_iota(call->graph, call_expr(call, before + size + after)), (double)-before);
-    if (mode == PAD_EDGE || size == 1)
-        return build_gather(x, clamped(index, 0, (double)(size - 1)), axis);
-    Value *period = number_like(index, (double)(mode == PAD_WRAP ? size : 2 * (size - 1)));
+static Value *mirrored_border(const Call *call, Value *x, int axis, const Expr *start,
+                              const Expr *size) {
+    Slicing slicing = whole_slicing(call, x);
+    slicing.starts.dims[axis] = start;
+    slicing.sizes.dims[axis] = size;
+    slicing.steps.at[axis] = -1;
+    return build_slice(x, &slicing.starts, &slicing.steps, &slicing.sizes);
+}
+
+static Value *pad_from_itself(const Call *call, Value *x, int axis, const Expr *before,
+                              const Expr *after, PadMode mode) {
+    Graph *graph = call->graph;
+    const Expr *size = value_dim(x, axis);
+    call_require(call, size->max > 0, "an empty axis can only be padded with a constant");
+    if (mode == PAD_REFLECT && expr_proves_less(expr_max(before, after), size)) {
+        Value *pieces[] = {mirrored_border(call, x, axis, before, before), x,
+                           mirrored_border(call, x, axis, expr_addi(size, -2), after)};
+        return build_concat(pieces, 3, axis);
+    }
+    Value *index = subtract(build_iota(graph, expr_add(expr_add(before, size), after)),
+                            build_size(graph, before));
+    const Expr *last = expr_addi(size, -1);
+    if (mode == PAD_EDGE)
+        return build_gather(
+            x, build_binary(FN_MIN, build_with_number(FN_MAX, index, 0), build_size(graph, last)),
+            axis);
+    Value *period = build_size(graph, mode == PAD_WRAP ? size : expr_muli(last, 2));
     index = build_binary(FN_MOD, index, period);
     if (mode == PAD_REFLECT)
         index = build_binary(FN_MIN, index, subtract(period, index));
@@ -206,9 +254,9 @@ static Value *lower_pad(Call *call) {
     call->is_spelt_out = true;
     x = crop(call, x, &margins);
     for (int axis = 0; axis < value_rank(x); axis++) {
-        int64_t before = call_size(call, margins.added[0].dims[axis]);
-        int64_t after = call_size(call, margins.added[1].dims[axis]);
-        if (before || after)
+        const Expr *before = margins.added[0].dims[axis];
+        const Expr *after = margins.added[1].dims[axis];
+        if (!expr_is(before, 0) || !expr_is(after, 0))
             x = pad_from_itself(call, x, axis, before, after, mode);
     }
     return x;

@@ -2,7 +2,9 @@
 #include <math.h>
 
 #include "base/integer.h"
+#include "interp/interp.h"
 #include "ir/shape_values.h"
+#include "onnx/data_sizes.h"
 #include "onnx/formula.h"
 #include "onnx/operator.h"
 #include "onnx/tensor.h"
@@ -79,15 +81,29 @@ static int64_t float_range_count(double start, double limit, double delta) {
     return max_i64(scalar_convert(count, DTYPE_F64, DTYPE_I64).i, 0);
 }
 
-/* NULL unless the bounds are symbolic sizes, and the step is a small number. */
-static Value *symbolic_range(Call *call) {
-    const Expr *bounds[3];
-    for (int i = 0; i < 3; i++) {
-        const Value *input = call_input(call, i);
-        bounds[i] = value_max_elements(input) == 1 ? value_size_at(input, 0) : NULL;
-        if (!bounds[i])
-            return NULL;
+/* The element as a size, also where an exporter has cast that to another type; or else NULL. */
+static const Expr *whole_number(const Call *call, const Value *x) {
+    if (x->is_constant && x->type.dtype != DTYPE_I64) {
+        double number = scalar_convert(scalar_load(x->type.dtype, interp_constant(x).data, 0),
+                                       x->type.dtype, DTYPE_F64)
+                            .f;
+        return number == trunc(number) && fabs(number) < INT32_MAX
+                   ? call_expr(call, (int64_t)number)
+                   : NULL;
     }
+    if (x->type.dtype == DTYPE_I64 || !value_is_map(x, FN_CAST))
+        return value_size_at(x, 0);
+    const Expr *size = value_size_at(x->node->inputs[0], 0);
+    int64_t exact = dtype_size(x->type.dtype) >= 4 ? 1 << 24 : 1 << 8;
+    return size && size->min >= -exact && size->max <= exact ? size : NULL;
+}
+
+/* NULL unless the bounds are symbolic sizes, and the step is a small number. */
+static Value *symbolic_range(Call *call, Value *const inputs[3]) {
+    const Expr *bounds[3];
+    for (int i = 0; i < 3; i++)
+        if (!(bounds[i] = whole_number(call, inputs[i])))
+            return NULL;
     const Expr *span = expr_is_const(bounds[0]) && expr_is_const(bounds[1])
                            ? NULL
                            : expr_sub(bounds[1], bounds[0]);
@@ -102,28 +118,43 @@ static Value *symbolic_range(Call *call) {
     return expr_is(bounds[0], 0) ? range : add(range, build_size(call->graph, bounds[0]));
 }
 
+static const Expr *range_count(Call *call, Value *const bounds[3], DType wide) {
+    if (bounds[0]->is_constant && bounds[1]->is_constant && bounds[2]->is_constant) {
+        Scalar numbers[3];
+        for (int i = 0; i < 3; i++)
+            numbers[i] = scalar_load(wide, interp_constant(bounds[i]).data, 0);
+        call_require(call, wide == DTYPE_F64 ? numbers[2].f != 0 : numbers[2].i != 0,
+                     "delta cannot be 0");
+        return call_expr(call, wide == DTYPE_F64
+                                   ? float_range_count(numbers[0].f, numbers[1].f, numbers[2].f)
+                                   : integer_range_count(numbers[0].i, numbers[1].i, numbers[2].i));
+    }
+    Value *span = as_float(subtract(bounds[1], bounds[0]));
+    Value *count = build_unary(FN_CEIL, divide(span, as_float(bounds[2])));
+    count = build_cast(build_with_number(FN_MAX, count, 0), DTYPE_I64);
+    return call_measure_list(call, count, NULL).at[0];
+}
+
 /* Computed in 64 bits, which meets any stash_type. */
 static Value *lower_range(Call *call) {
     DType dtype = call_input(call, 0)->type.dtype;
+    DType wide = dtype_is(dtype, CLASS_FLOAT) ? DTYPE_F64 : DTYPE_I64;
     tensor_element_type(call->ctx, call_int(call, "stash_type", DTYPE_F32));
-    Value *symbolic = symbolic_range(call);
-    if (symbolic)
-        return symbolic;
-    Scalar bounds[3];
+    Value *bounds[3];
     for (int i = 0; i < 3; i++) {
-        Tensor tensor = call_constant_input(call, i);
-        call_require(call, tensor.dtype == dtype && tensor_elements(&tensor) == 1,
+        Value *input = call_input(call, i);
+        call_require(call, input->type.dtype == dtype && value_max_elements(input) == 1,
                      "start, limit and delta must be single elements of one type");
-        bounds[i] = scalar_load(dtype, tensor.data, 0);
+        bounds[i] = build_reshape(input, &(Shape){0});
     }
-    bool is_float = dtype_is(dtype, CLASS_FLOAT);
-    call_require(call, is_float ? bounds[2].f != 0 : bounds[2].i != 0, "delta cannot be 0");
-    int64_t count = is_float ? float_range_count(bounds[0].f, bounds[1].f, bounds[2].f)
-                             : integer_range_count(bounds[0].i, bounds[1].i, bounds[2].i);
-    DType wide = is_float ? DTYPE_F64 : DTYPE_I64;
-    Value *range = build_cast(build_iota(call->graph, call_expr(call, count)), wide);
-    range = multiply(range, build_scalar(call->graph, wide, bounds[2]));
-    return build_cast(add(range, build_scalar(call->graph, wide, bounds[0])), dtype);
+    Value *symbolic = symbolic_range(call, bounds);
+    if (symbolic)
+        return build_cast(symbolic, dtype);
+    for (int i = 0; i < 3; i++)
+        bounds[i] = build_cast(call_specialize(call, bounds[i]), wide);
+    Value *range = build_cast(build_iota(call->graph, range_count(call, bounds, wide)), wide);
+    call->is_spelt_out = true;
+    return build_cast(add(multiply(range, bounds[2]), bounds[0]), dtype);
 }
 
 /* Column minus row, over the last two axes. */

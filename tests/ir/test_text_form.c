@@ -63,7 +63,7 @@ static void the_manuals_example_loads(Context *ctx) {
 
 static void random_graphs_survive_a_round_trip(Context *ctx) {
     for (uint64_t seed = 0; seed < 150; seed++) {
-        Graph *graph = random_graph(ctx, seed, 12);
+        Graph *graph = (seed % 3 ? random_graph : random_nested_graph)(ctx, seed, 12);
         const char *text = graph_to_text(graph);
         Graph *loaded = graph_from_text(ctx, text);
         assert_string_equal(graph_to_text(loaded), text);

@@ -18,7 +18,7 @@ static int count_at_run_time(const Graph *graph, Op op) {
 static void check_seed(Context *ctx, void *data) {
     static const char *const targets[] = {"x86-64-v4", "x86-64-v3", "aarch64", "generic"};
     uint64_t seed = *(const uint64_t *)data;
-    Graph *graph = random_graph(ctx, seed, 20);
+    Graph *graph = (seed % 3 ? random_graph : random_nested_graph)(ctx, seed, 20);
     const Tensor *inputs = random_inputs(graph, seed);
     const Tensor *expected = interp_graph(graph, inputs);
     lower_graph(graph, target_find(ctx, targets[seed % COUNT_OF(targets)]));

@@ -146,7 +146,7 @@ static bool toss_a_coin(void *random, const Fold *fold) {
 
 static void check_seed(Context *ctx, void *data) {
     uint64_t seed = *(const uint64_t *)data;
-    Graph *graph = random_graph(ctx, seed, 25);
+    Graph *graph = (seed % 3 ? random_graph : random_nested_graph)(ctx, seed, 25);
     const Tensor *inputs = random_inputs(graph, seed);
     const Tensor *expected = interp_graph(graph, inputs);
     int64_t before = graph_constant_bytes(graph);

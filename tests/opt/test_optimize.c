@@ -24,7 +24,9 @@ static void assert_optimizes_faithfully(Graph *graph, uint64_t seed) {
 
 static void optimize_random_graph(Context *ctx, void *data) {
     int seed = *(int *)data;
-    assert_optimizes_faithfully(random_graph(ctx, (uint64_t)seed, 1 + seed % 40), (uint64_t)seed);
+    Graph *graph =
+        (seed % 3 ? random_graph : random_nested_graph)(ctx, (uint64_t)seed, 1 + seed % 40);
+    assert_optimizes_faithfully(graph, (uint64_t)seed);
 }
 
 static void random_graphs_keep_their_results(Context *ctx) {

@@ -166,7 +166,7 @@ static void add_outputs(Generator *gen) {
     }
 }
 
-Graph *random_graph(Context *ctx, uint64_t seed, int node_count) {
+void take_step(Generator *gen) {
     static Step *const steps[] = {
         step_arithmetic, step_arithmetic, step_arithmetic, step_activation, step_smooth,
         step_smooth,     step_jump,       step_integer,    step_logic,      step_cast,
@@ -179,17 +179,40 @@ Graph *random_graph(Context *ctx, uint64_t seed, int node_count) {
         step_spelt_softmax, step_spelt_norm,        step_group_norm,     step_sibling_layers,
         step_scaled_layer,  step_movement_chain,    step_split_and_join, step_identity,
         step_sizes,         step_transposed_product};
-    Generator gen = {.graph = graph_create(expr_pool_create(ctx)), .random = {seed}};
+    static Step *const unspelt_steps[] = {step_bits, step_scan};
+    const Node *region = gen->graph->region;
+    Step *step = one_in(gen, 3) ? ONE_OF(gen, rarer_steps) : ONE_OF(gen, steps);
+    if (!gen->is_for_export && one_in(gen, 10))
+        step = ONE_OF(gen, unspelt_steps);
+    if (gen->nests && !(region && region->region) && one_in(gen, 6))
+        step = one_in(gen, 2) ? step_branch : step_loop;
+    Item result = step(gen);
+    VEC_PUSH(gen->graph->ctx, gen->items, result);
+}
+
+static Graph *generate(Context *ctx, uint64_t seed, int node_count, Generator gen) {
+    gen.graph = graph_create(expr_pool_create(ctx));
+    gen.random = (Random){seed};
     Shape first = random_shape(&gen, draw(&gen, 1, 4));
     new_input(&gen, DTYPE_F32, &first);
     for (int i = 0; i < node_count; i++) {
         gen.graph->origin = context_format(ctx, "step%d", i);
-        Step *step = one_in(&gen, 3) ? ONE_OF(&gen, rarer_steps) : ONE_OF(&gen, steps);
-        Item result = step(&gen);
-        VEC_PUSH(ctx, gen.items, result);
+        take_step(&gen);
     }
     gen.graph->origin = NULL;
     add_outputs(&gen);
     graph_sort(gen.graph);
     return gen.graph;
+}
+
+Graph *random_graph(Context *ctx, uint64_t seed, int node_count) {
+    return generate(ctx, seed, node_count, (Generator){0});
+}
+
+Graph *random_nested_graph(Context *ctx, uint64_t seed, int node_count) {
+    return generate(ctx, seed, node_count, (Generator){.nests = true});
+}
+
+Graph *random_exportable_graph(Context *ctx, uint64_t seed, int node_count) {
+    return generate(ctx, seed, node_count, (Generator){.is_for_export = true});
 }

@@ -26,14 +26,20 @@ typedef struct Generator {
     Graph *graph;
     Random random;
     VEC(Item) items;
+    bool nests, is_for_export;
 } Generator;
 
 typedef Item Step(Generator *gen);
+
+/* Adds the item of a step that it draws. */
+void take_step(Generator *gen);
+Step step_branch, step_loop;
 
 Step step_arithmetic, step_activation, step_smooth, step_jump, step_integer, step_logic, step_cast,
     step_reduce;
 Step step_reshape, step_transpose, step_slice, step_broadcast, step_pad, step_concat, step_gather,
     step_update, step_scatter;
+Step step_bits, step_scan;
 Step step_matmul, step_conv, step_pool, step_softmax, step_normalize;
 Step step_attention, step_spelt_activation, step_spelt_softmax, step_spelt_norm, step_group_norm,
     step_sibling_layers, step_scaled_layer;
