@@ -1,5 +1,6 @@
 """Compare answers, and time rivals fairly on a machine whose speed drifts."""
 
+import argparse
 import math
 import statistics
 import time
@@ -11,6 +12,24 @@ from numpy.typing import NDArray
 
 SLICE_SECONDS = 0.1
 MIN_ROUNDS = 5
+TOLERANCE = 1e-4
+
+
+def rest(threads: int) -> float:
+    """Seconds between slices: long enough for a rival's spinning workers to go to sleep."""
+    return 0.25 if threads > 1 else 0
+
+
+def add_options(parser: argparse.ArgumentParser, seconds: float) -> None:
+    parser.add_argument(
+        "--threads", type=int, nargs="+", default=[1, 2], metavar="N", help="default: 1 2"
+    )
+    parser.add_argument(
+        "--seconds",
+        type=float,
+        default=seconds,
+        help=f"time per comparison, for at least {MIN_ROUNDS} rounds (default: %(default)s)",
+    )
 
 
 def output_error(actual: NDArray[Any], expected: NDArray[Any]) -> float:

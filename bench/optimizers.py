@@ -23,7 +23,7 @@ import tensmith
 
 import measure
 import zoo
-from run import OURS, TOLERANCE, print_row, processor_name
+from run import OURS, print_row, processor_name
 from runtimes import Runner
 
 ORIGINAL = "original"
@@ -85,7 +85,7 @@ def compare(model: zoo.Model, seconds: float) -> list[str]:
         cells.append(f"{measure.speed_ratio(times[name], times[ORIGINAL]):.2f}x")
         print_row(f"  {name}", [*cells, f"{one.seconds_to_make:.2f}" if name != ORIGINAL else ""])
     goals = {
-        "the same outputs": errors[OURS] <= TOLERANCE,
+        "the same outputs": errors[OURS] <= measure.TOLERANCE,
         "no larger": versions[OURS].size <= versions[ORIGINAL].size,
         "no more nodes": versions[OURS].nodes <= min(versions[peer].nodes for peer in PEERS),
     }

@@ -19,9 +19,6 @@ import zoo
 from runtimes import ORACLE, PEERS, tensmith_runner
 
 OURS = "tensmith"
-TOLERANCE = 1e-4
-# Long enough for a rival's spinning workers to go to sleep.
-THREADED_REST_SECONDS = 0.25
 
 
 class WrongAnswerError(Exception):
@@ -45,10 +42,9 @@ def compare(model: zoo.Model, threads: int, target: str | None, seconds: float) 
     runners = {OURS: tensmith_runner(model, threads, target)}
     runners |= {name: make(model, threads) for name, make in PEERS.items()}
     error = measure.worst_error(runners[OURS](), runners[ORACLE]())
-    if error > TOLERANCE:
-        raise WrongAnswerError(f"differs from {ORACLE} by {error:.1e}, over {TOLERANCE:.0e}")
-    rest_seconds = THREADED_REST_SECONDS if threads > 1 else 0
-    return Result(model, error, measure.interleave(runners, seconds, rest_seconds))
+    if error > measure.TOLERANCE:
+        raise WrongAnswerError(f"differs from {ORACLE} by {error:.1e}")
+    return Result(model, error, measure.interleave(runners, seconds, measure.rest(threads)))
 
 
 def print_row(label: str, cells: list[str]) -> None:
@@ -110,17 +106,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     zoo.add_models_option(parser)
     zoo.add_folder_option(parser)
-    parser.add_argument(
-        "--threads", type=int, nargs="+", default=[1, 2], metavar="N", help="default: 1 2"
-    )
     parser.add_argument("--target", help="the processor to compile for (default: this one)")
-    parser.add_argument(
-        "--seconds",
-        type=float,
-        default=10,
-        help=f"time per model and thread count, for at least {measure.MIN_ROUNDS} rounds "
-        "(default: %(default)s)",
-    )
+    measure.add_options(parser, seconds=10)
     arguments = parser.parse_args()
     if min(arguments.threads) < 1:
         parser.error("--threads must be 1 or more")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import onnxruntime
@@ -19,13 +20,16 @@ def tensmith_runner(model: Model, threads: int, target: str | None) -> Runner:
     return partial(compiled.run, model.feeds())
 
 
-def onnxruntime_runner(model: Model, threads: int) -> Runner:
+def onnxruntime_session(model: Path | bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.slim_path, options, ["CPUExecutionProvider"])
-    return partial(session.run, None, model.feeds())
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def onnxruntime_runner(model: Model, threads: int) -> Runner:
+    return partial(onnxruntime_session(model.slim_path, threads).run, None, model.feeds())
 
 
 ORACLE = "onnxruntime"

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "codegen/parts.h"
+#include "runtime/kernel.h"
 
 /* C compilers take more than linear time over a long function. */
 enum {
@@ -43,6 +44,28 @@ static const char *box_numbers(const Writer *writer, const int64_t numbers[BOX_R
                     numbers[2]);
 }
 
+static void scale_by(const Writer *writer, Text *factors, const Expr *size) {
+    if (size && !expr_is_const(size) && size->max > 0)
+        text_printf(factors, " * (double)(%s) / %" PRId64, c_index(writer, size), size->max);
+}
+
+/* Sizes that change have the call choose its boxes, by its share of the largest work. */
+static void write_choice_of_parts(Writer *writer, const Step *step) {
+    const Kernel *kernel = step->kernel;
+    Text factors = {.ctx = writer->text.ctx};
+    for (int i = 0; i < kernel->nest.axes.count; i++)
+        scale_by(writer, &factors, kernel->nest.axes.at[i]->limit);
+    for (int i = 0; i < kernel->nest.reduce_axes.count; i++)
+        scale_by(writer, &factors, kernel->nest.reduce_axes.at[i]->limit);
+    scale_by(writer, &factors, kernel->depth);
+    if (factors.length > 0)
+        write_line(writer,
+                   "tsr_choose_parts(&grid, grid.extents[%d] < %" PRId64
+                   ", %d, %.0f.0 + %.0f.0%s);",
+                   TSR_ROWS, kernel->few_rows, writer->program->threads, step->fixed_cycles,
+                   step->cycles - step->fixed_cycles, text_string(&factors));
+}
+
 static void write_step(Writer *writer, const Step *step, int kernel) {
     const Expr *extents[BOX_RANK];
     for (int axis = 0; axis < BOX_RANK; axis++)
@@ -54,9 +77,9 @@ static void write_step(Writer *writer, const Step *step, int kernel) {
         write_line(writer, "tsr_run(frame, kernel_%d, buffers, (const tsr_index[]){%s});", kernel,
                    c_indices(writer, extents, BOX_RANK));
     } else {
-        write_line(writer, "const tsr_grid grid = {{%s}, %s, %s};",
-                   c_indices(writer, extents, BOX_RANK), box_numbers(writer, step->kernel->grains),
-                   box_numbers(writer, step->parts));
+        write_line(writer, "tsr_grid grid = {{%s}, %s, %s};", c_indices(writer, extents, BOX_RANK),
+                   box_numbers(writer, step->kernel->grains), box_numbers(writer, step->parts));
+        write_choice_of_parts(writer, step);
         write_line(writer, "tsr_run_parallel(frame, kernel_%d, buffers, &grid);", kernel);
     }
     write_line(writer, "}");

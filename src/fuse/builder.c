@@ -4,7 +4,7 @@
 
 Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Value *root) {
     Kernel *kernel = NEW(fuser->ctx, Kernel);
-    *kernel = (Kernel){.kind = kind, .grains = {1, 1, 1}, .split_order = {0, 1, 2}};
+    *kernel = (Kernel){.kind = kind, .grains = {1, 1, 1}};
     return (Builder){.fuser = fuser,
                      .ctx = fuser->ctx,
                      .exprs = fuser->program->exprs,
@@ -37,6 +37,18 @@ Shape builder_span(Builder *builder, const Shape *shape) {
     Shape index = {0};
     for (int axis = 0; axis < shape->rank; axis++)
         shape_push(&index, add_axis(builder, &builder->kernel->nest.axes, shape->dims[axis]));
+    return index;
+}
+
+Shape builder_span_scan(Builder *builder, const Node *scan) {
+    Shape lines = scan->results->type.shape;
+    int axis = (int)scan->attrs.scan.axis;
+    const Expr *length = lines.dims[axis];
+    lines.dims[axis] = expr_const(builder->exprs, 1);
+    Shape index = builder_span(builder, &lines);
+    const Expr *turn = add_axis(builder, &builder->kernel->nest.reduce_axes, length);
+    index.dims[axis] = scan->attrs.scan.reverses ? expr_sub(expr_addi(length, -1), turn) : turn;
+    builder->kernel->kind = "scan";
     return index;
 }
 
@@ -125,6 +137,25 @@ static int compute_reduce(Builder *builder, const Node *reduce, Shape index) {
     return add_map(builder, FN_DIV, dtype, result, divisor);
 }
 
+static int compute_scan(Builder *builder, const Node *scan, const Shape *index) {
+    DType dtype = scan->results->type.dtype;
+    Reduction kind = scan->attrs.scan.kind;
+    bool is_single = builder->kernel->nest.reduce_axes.count == 0;
+    if (is_single && scan->attrs.scan.excludes)
+        return add(builder, (Statement){STATEMENT_CONSTANT, dtype,
+                                        .constant = reduction_identity(kind, dtype)});
+    int element = builder_compute(builder, scan->inputs[0], *index);
+    if (is_single)
+        return element;
+    return add(builder, (Statement){STATEMENT_SCAN,
+                                    dtype,
+                                    1,
+                                    {element},
+                                    .function = reduction_function(kind),
+                                    .constant = reduction_identity(kind, dtype),
+                                    .excludes = scan->attrs.scan.excludes});
+}
+
 static bool is_in_memory(const Builder *builder, const Value *value) {
     return value != builder->root && fate_of(&builder->fuser->partition, value)->is_stored;
 }
@@ -146,6 +177,7 @@ static int compute_anew(Builder *builder, const Value *value, const Shape *index
     case OP_MAP: return compute_map(builder, node, index);
     case OP_GATHER: return compute_gather(builder, node, index);
     case OP_REDUCE: return compute_reduce(builder, node, *index);
+    case OP_SCAN: return compute_scan(builder, node, index);
     default: node_fail(node, TSM_INTERNAL, "%s was not lowered", op_info(node->op)->name);
     }
 }

@@ -3,13 +3,11 @@
 
 #include "base/integer.h"
 #include "fuse/builder.h"
-#include "runtime/kernel.h"
+#include "runtime/grid.h"
 
 enum {
-    CYCLES_WORTH_A_THREAD = 8000,
-    CYCLES_WORTH_A_BOX = 30000,
     CYCLES_TO_START_A_ROW = 8,
-    MOST_BOXES_PER_THREAD = 4,
+    BYTES_IN_A_CYCLE = 32,
     ELEMENTS_IN_A_LINE = 16,
     SHORT_AXIS = 8 /* is never cut, so that its loop has constant bounds */
 };
@@ -24,7 +22,7 @@ static bool is_vectorizable(const Nest *nest, const bool *varies, bool is_reduce
         const Statement *statement = &nest->statements.at[i];
         if (!varies[i] && !(is_reduced && statement->kind == STATEMENT_REDUCE))
             continue;
-        if (!has_vector_type(statement))
+        if (!has_vector_type(statement) || (is_reduced && statement->kind == STATEMENT_SCAN))
             return false;
         for (int j = 0; j < statement->operand_count; j++) {
             DType dtype = nest->statements.at[statement->operands[j]].dtype;
@@ -138,25 +136,17 @@ static void order_loops(Context *ctx, Kernel *kernel, const Target *target) {
     }
 }
 
-/* Cuts the best axis into a number of parts that the threads share evenly, and the next axes too
- * where it is too short for that. */
-static void choose_parts(Step *step, const Program *program, double cycles) {
+static void choose_parts(Step *step, const Program *program) {
     const Kernel *kernel = step->kernel;
-    int64_t threads = (int64_t)fmin(program->threads, fmax(cycles / CYCLES_WORTH_A_THREAD, 1));
-    int64_t rounds = (int64_t)fmin(MOST_BOXES_PER_THREAD,
-                                   fmax(cycles / CYCLES_WORTH_A_BOX / (double)threads, 1));
-    int64_t boxes = 1;
-    for (int i = 0; i < BOX_RANK; i++) {
-        int axis = kernel->split_order[i];
-        int64_t units =
-            ceil_div(kernel_extent(program->exprs, kernel, axis)->max, kernel->grains[axis]);
-        int64_t wanted = i > 0 && boxes > 1 ? threads : threads * rounds;
-        bool is_even = threads == 1 || boxes % threads == 0 || boxes >= 8 * threads;
-        step->parts[axis] = is_even ? 1 : min_i64(units, wanted);
-        if (!is_even && units < 4 * wanted && units % step->parts[axis] != 0)
-            step->parts[axis] = units; /* uneven parts would leave a thread waiting */
-        boxes *= step->parts[axis];
+    tsr_grid grid;
+    for (int axis = 0; axis < BOX_RANK; axis++) {
+        grid.extents[axis] = kernel_extent(program->exprs, kernel, axis)->max;
+        grid.grains[axis] = kernel->grains[axis];
     }
+    tsr_choose_parts(&grid, grid.extents[TSR_ROWS] < kernel->few_rows, program->threads,
+                     kernel->nest.is_ordered ? 0 : step->cycles);
+    for (int axis = 0; axis < BOX_RANK; axis++)
+        step->parts[axis] = grid.parts[axis];
 }
 
 static double count_operations(const Nest *nest) {
@@ -179,13 +169,16 @@ void schedule_step(Step *step, const Program *program) {
         double whole = (double)type_max_bytes(type);
         bool is_tiled = kernel->routine && !kernel->parameters.at[i].is_written;
         step->bytes += is_tiled ? whole : fmin(whole, elements * (double)dtype_size(type->dtype));
+        if (is_tiled && step->buffers.at[i]->space == SPACE_WEIGHTS)
+            step->fixed_cycles += whole / BYTES_IN_A_CYCLE;
     }
-    double cycles = elements * choose_vector_axis(program->ctx, kernel, lanes) +
-                    kernel->flops / (2 * lanes) + step->bytes / 32;
+    step->cycles = elements * choose_vector_axis(program->ctx, kernel, lanes) +
+                   kernel->flops / (2 * lanes) + step->bytes / BYTES_IN_A_CYCLE;
     if (kernel->routine)
-        cycles += elements / (double)nest->axes.at[TSR_COLUMNS]->limit->max * CYCLES_TO_START_A_ROW;
+        step->cycles +=
+            elements / (double)nest->axes.at[TSR_COLUMNS]->limit->max * CYCLES_TO_START_A_ROW;
     order_loops(program->ctx, kernel, program->target);
-    choose_parts(step, program, nest->is_ordered ? 0 : cycles);
+    choose_parts(step, program);
     if (!kernel->routine)
         kernel->flops = elements * count_operations(nest);
 }

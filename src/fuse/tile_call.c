@@ -145,10 +145,9 @@ static tsr_product pass_product(Builder *builder, const Value *panels, const Sha
     pass_int(builder, "product.block_depth", product.block_depth);
     kernel->grains[TSR_COLUMNS] = width;
     kernel->flops = 2 * nest_points(&kernel->nest) * (double)depth;
-    if (!weights_stay_cached && rows < 2 * TALL_BLOCK_ROWS) { /* each thread reads its own */
-        kernel->split_order[1] = TSR_COLUMNS;
-        kernel->split_order[2] = TSR_ROWS;
-    }
+    kernel->depth = segment_length;
+    if (!weights_stay_cached) /* each thread reads its own */
+        kernel->few_rows = 2 * TALL_BLOCK_ROWS;
     return product;
 }
 

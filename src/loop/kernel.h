@@ -20,6 +20,7 @@ typedef enum StatementKind {
     STATEMENT_MAP,      /* `function` of the operands */
     STATEMENT_BIND,     /* defines `symbol`: the operand, checked as an index below `index` */
     STATEMENT_REDUCE, /* joins the operand over the reduce axes with `function`, from `constant` */
+    STATEMENT_SCAN,   /* the same, but it has a value in each turn: the total so far */
     STATEMENT_STORE   /* the operand, to element `index` of `parameter` */
 } StatementKind;
 
@@ -34,6 +35,7 @@ typedef struct Statement {
     int parameter;
     const Expr *index;
     const Expr *symbol;
+    bool excludes; /* a scan gives the total before this turn */
 } Statement;
 
 typedef VEC(const Expr *) ExprList;
@@ -43,7 +45,7 @@ static inline bool statement_touches_memory(const Statement *statement) {
            statement->kind == STATEMENT_STORE;
 }
 
-/* Every axis is a variable, whose limit is its extent. At most one statement reduces. */
+/* Every axis is a variable, whose limit is its extent. At most one statement reduces or scans. */
 typedef struct Nest {
     ExprList axes; /* parallel; the first BOX_RANK span the kernel's box */
     ExprList reduce_axes;
@@ -94,10 +96,11 @@ typedef struct Kernel {
     VEC(Parameter) parameters;
     Nest nest;
     Schedule schedule;
-    int64_t grains[BOX_RANK];  /* a box starts at a multiple of these */
-    int split_order[BOX_RANK]; /* the axes that threads had best share, best first */
-    int64_t scratch_bytes;     /* for each worker */
-    RowWindow rows;            /* a stride of 0 if the kernel slides no window over rows */
+    int64_t grains[BOX_RANK]; /* a box starts at a multiple of these */
+    int64_t few_rows;         /* with fewer rows, threads had best share the columns */
+    const Expr *depth;        /* of a product; otherwise NULL */
+    int64_t scratch_bytes;    /* for each worker */
+    RowWindow rows;           /* a stride of 0 if the kernel slides no window over rows */
     double flops;
 } Kernel;
 

@@ -39,6 +39,8 @@ typedef struct Step {
     int64_t *starts; /* for each of those, the bytes before the element that the kernel calls 0 */
     int64_t parts[BOX_RANK]; /* how many boxes each axis is cut into, for the threads to share */
     double bytes;            /* read and written */
+    /* Estimates at the largest sizes: the time on one thread, and the part that no size changes. */
+    double cycles, fixed_cycles;
 } Step;
 
 typedef enum ControlKind {

@@ -44,16 +44,6 @@ static Value *computed_in(const Node *node, DType dtype) {
                       node->results[0].type.dtype);
 }
 
-static Value *matmul_as_sum(const Node *node) {
-    const Shape one = {1, {expr_const(node->graph->exprs, 1)}};
-    Value *a = node->inputs[0];
-    Value *b = node->inputs[1];
-    Value *products = build_binary(FN_MUL, build_regroup(a, value_rank(a), value_rank(a), &one),
-                                   build_regroup(b, value_rank(b) - 2, value_rank(b) - 2, &one));
-    Value *sums = build_reduce(REDUCE_SUM, products, &(Ints){1, {value_rank(a) - 1}});
-    return build_reshape(sums, &node->results[0].type.shape);
-}
-
 /* One tap of every window, from an input that is padded already. */
 static Value *window_tap(Value *padded, const Window *window, int64_t tap, const Shape *output) {
     ExprPool *exprs = padded->node->graph->exprs;
@@ -157,6 +147,15 @@ static Value *legalize_reduce(const Node *node) {
     return NULL;
 }
 
+/* Each logarithm adds a rounding error that the later totals keep. */
+static Value *legalize_scan(const Node *node) {
+    DType dtype = node->results[0].type.dtype;
+    DType wide = node->attrs.scan.kind == REDUCE_LOG_SUM_EXP ? DTYPE_F64 : DTYPE_F32;
+    return dtype_is(dtype, CLASS_FLOAT) && dtype_size(dtype) < dtype_size(wide)
+               ? computed_in(node, wide)
+               : NULL;
+}
+
 static Value *legalize_tiled(const Node *node) {
     DType dtype = node->results[0].type.dtype;
     if (dtype == DTYPE_F32)
@@ -169,12 +168,6 @@ static Value *legalize_tiled(const Node *node) {
                                  : pool_by_taps(node);
 }
 
-Value *expand_attention(Node *node, const Target *target) {
-    (void)target;
-    return node->op == OP_ATTENTION ? op_info(node->op)->decompose(node->graph, node, node->inputs)
-                                    : NULL;
-}
-
 Value *legalize(Node *node, const Target *target) {
     (void)target;
     if (value_max_elements(&node->results[0]) == 0)
@@ -185,6 +178,7 @@ Value *legalize(Node *node, const Target *target) {
     case OP_SOFTMAX: return legalize_rows(node, node->attrs.axis);
     case OP_NORMALIZE: return legalize_rows(node, node->attrs.normalize.axis);
     case OP_REDUCE: return legalize_reduce(node);
+    case OP_SCAN: return legalize_scan(node);
     case OP_MATMUL:
     case OP_CONV:
     case OP_POOL: return legalize_tiled(node);

@@ -1,8 +1,11 @@
 #include "base/integer.h"
+#include "ir/index.h"
 #include "lower/passes.h"
 
 enum {
-    ROWS_THAT_REPAY_A_COPY = 32
+    ROWS_THAT_REPAY_A_COPY = 32,
+    SHORTEST_DOT = 64,
+    LONGEST_VIEW = 8
 };
 
 int64_t panel_width(const Expr *columns, const Target *target) {
@@ -30,12 +33,51 @@ Value *pack_panels(Value *matrix, int64_t width) {
     return build_move_axis(split, rank - 1, rank - 2);
 }
 
+Value *matmul_as_sum(const Node *node) {
+    const Shape one = {1, {expr_const(node->graph->exprs, 1)}};
+    Value *a = node->inputs[0];
+    Value *b = node->inputs[1];
+    Value *products = build_binary(FN_MUL, build_regroup(a, value_rank(a), value_rank(a), &one),
+                                   build_regroup(b, value_rank(b) - 2, value_rank(b) - 2, &one));
+    Value *sums = build_reduce(REDUCE_SUM, products, &(Ints){1, {value_rank(a) - 1}});
+    return build_reshape(sums, &node->results[0].type.shape);
+}
+
+/* Whether neighbours along an axis lie side by side in what the value is a view of. */
+static bool adjoins_along(const Value *x, int axis) {
+    const Shape variables = index_variables(&x->type.shape);
+    Shape index = variables;
+    for (int depth = 0; depth < LONGEST_VIEW && op_info(x->node->op)->is_view; depth++) {
+        index = index_before_view(x->node, &index);
+        x = x->node->inputs[0];
+    }
+    const Expr *stride = index_stride(index_flatten(x->node->graph->exprs, &index, &x->type.shape),
+                                      &variables, axis);
+    return stride && expr_is(stride, 1);
+}
+
+/* A matrix times a few vectors takes as long as the matrix takes to read, so it is read once, as it
+ * lies. Tiles would have it packed first, or would fill one lane. */
+static bool is_better_as_sum(const Value *a, const Value *b, int64_t width) {
+    const Expr *columns = value_dim(b, -1);
+    if (expr_is(columns, 1) && value_dim(b, -2)->max >= SHORTEST_DOT)
+        return adjoins_along(a, value_rank(a) - 1);
+    const Shape *shape = &a->type.shape;
+    int first_row = value_rank(b) == 2 ? 0 : shape->rank - 2;
+    if (b->is_constant ||
+        shape_product(columns->pool, shape, first_row, shape->rank - 1)->max > FEW_ROWS)
+        return false;
+    return !expr_is(expr_modi(columns, width), 0) || !adjoins_along(b, value_rank(b) - 1);
+}
+
 Value *pack_matmul(Node *node, const Target *target) {
     if (node->op != OP_MATMUL)
         return NULL;
     Value *a = node->inputs[0];
     Value *b = node->inputs[1];
     const Expr *columns = value_dim(b, -1);
+    if (is_better_as_sum(a, b, panel_width(columns, target)))
+        return matmul_as_sum(node);
     Value *panels = pack_panels(b, panel_width(columns, target));
     /* Tiles can read panels in place, but strided rows crowd a few sets of the cache. */
     if (!b->is_constant && value_dim(a, -2)->max >= ROWS_THAT_REPAY_A_COPY)

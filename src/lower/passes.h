@@ -6,9 +6,12 @@
 #include "ir/build.h"
 #include "target/target.h"
 
+enum {
+    FEW_ROWS = 4 /* of a product: too few to repay the packing of its other operand */
+};
+
 typedef Value *LowerPass(Node *node, const Target *target);
 
-/* Attention runs as its two products and a softmax. */
 LowerPass expand_attention;
 /* Spells out what no tile routine takes: empty operands, other element types, other axes. */
 LowerPass legalize;
@@ -23,6 +26,8 @@ LowerPass pad_as_concat;
 
 /* A convolution on `pixels`, the node's input with its channels last. So is the result. */
 Value *lower_conv(const Node *node, Value *pixels, const Target *target);
+/* A matmul as a map and a reduction. */
+Value *matmul_as_sum(const Node *node);
 /* [..., K, N] to [..., panels, K, width]. */
 Value *pack_panels(Value *matrix, int64_t width);
 int64_t panel_width(const Expr *columns, const Target *target);
