@@ -44,6 +44,23 @@ TSR_INLINE double tsr_gelu_tanh(double x) {
     return x / (1 + exp(-1.5957691216057308 * (x + 0.044715 * x * x * x)));
 }
 
+TSR_INLINE double tsr_log_add_exp(double a, double b) {
+    return a == b ? a + 0.69314718055994531 : (a > b ? a : b) + log1p(exp(-fabs(a - b)));
+}
+
+TSR_INLINE uint64_t tsr_shift_left(uint64_t a, uint64_t count) {
+    return count < 64 ? a << count : 0;
+}
+
+TSR_INLINE uint64_t tsr_unsigned_shift_right(uint64_t a, uint64_t count) {
+    return count < 64 ? a >> count : 0;
+}
+
+TSR_INLINE int64_t tsr_signed_shift_right(int64_t a, uint64_t count) {
+    count = count < 63 ? count : 63;
+    return a < 0 ? ~(~a >> count) : a >> count;
+}
+
 TSR_INLINE uint64_t tsr_unsigned_pow(uint64_t base, uint64_t exponent) {
     uint64_t power = 1;
     for (; exponent; exponent >>= 1, base *= base)
@@ -82,6 +99,18 @@ TSR_INLINE uint32_t tsr_float_to_bits(float x) {
     return bits;
 }
 
+TSR_INLINE double tsr_double_from_bits(uint64_t bits) {
+    double x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+TSR_INLINE uint64_t tsr_double_to_bits(double x) {
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
 /* Rounds to odd, which keeps a second rounding to a short float exact. */
 TSR_INLINE uint32_t tsr_sticky_bits(double x) {
     float near = (float)x;
@@ -115,6 +144,20 @@ TSR_INLINE uint16_t tsr_to_float16(double x) {
     if (bits < 0x38800000) /* denormal */
         return (uint16_t)(sign | (uint32_t)nearbyintf(tsr_float_from_bits(bits) * 0x1p24f));
     return (uint16_t)(sign | (bits - (112U << 23) + 0xfff + (bits >> 13 & 1)) >> 13);
+}
+
+/* These two take a float that the short type holds exactly, and keep the payload of a NaN. */
+TSR_INLINE uint16_t tsr_bfloat16_bits(float x) {
+    return (uint16_t)(tsr_float_to_bits(x) >> 16);
+}
+
+TSR_INLINE uint16_t tsr_float16_bits(float x) {
+    uint32_t bits = tsr_float_to_bits(x);
+    uint32_t magnitude = bits & 0x7fffffff;
+    uint32_t narrow = magnitude >= 0x7f800000  ? magnitude >> 13 & 0x7fff
+                      : magnitude < 0x38800000 ? (uint32_t)(fabsf(x) * 0x1p24f)
+                                               : (magnitude - (112U << 23)) >> 13;
+    return (uint16_t)((bits >> 16 & 0x8000) | narrow);
 }
 
 #endif

@@ -10,9 +10,16 @@ typedef struct Loops {
     Body body;
     ExprList axes; /* the parallel ones and then the reduced ones, outermost first */
     int parallel_count;
-    int *depths; /* how many loops lie around each statement */
-    int reduction;
+    int *depths;         /* how many loops lie around each statement */
+    int reduction, scan; /* statements, or -1 */
 } Loops;
+
+static int find_statement(const Nest *nest, StatementKind kind) {
+    for (int i = 0; i < nest->statements.count; i++)
+        if (nest->statements.at[i].kind == kind)
+            return i;
+    return -1;
+}
 
 static void find_depths(Loops *loops, Context *ctx) {
     const Nest *nest = &loops->body.kernel->nest;
@@ -23,9 +30,8 @@ static void find_depths(Loops *loops, Context *ctx) {
             if (depends[i])
                 loops->depths[i] = loop + 1;
     }
-    for (int i = 0; i < nest->statements.count; i++)
-        if (nest->statements.at[i].kind == STATEMENT_REDUCE)
-            loops->reduction = i;
+    loops->reduction = find_statement(nest, STATEMENT_REDUCE);
+    loops->scan = find_statement(nest, STATEMENT_SCAN);
 }
 
 /* Whether a box, or a tile routine's block, may cover only a part of the axis. A routine cuts its
@@ -100,11 +106,13 @@ static void write_depth(Loops *loops, int depth) {
         write_loop(loops, loops->parallel_count);
         write_reduce_end(&loops->body, i);
     }
-    if (depth == loops->parallel_count)
+    if (depth == loops->parallel_count && loops->scan >= 0)
+        write_reduce_start(&loops->body, loops->scan);
+    else if (depth == loops->parallel_count)
         return;
     if (depth < loops->axes.count)
         write_loop(loops, depth);
-    else
+    else if (loops->reduction >= 0)
         write_reduce_step(&loops->body, loops->reduction);
 }
 
@@ -131,8 +139,7 @@ void write_loops(Writer *writer, const Kernel *kernel) {
     Context *ctx = writer->text.ctx;
     const Nest *nest = &kernel->nest;
     const Expr *vector_axis = kernel->schedule.vector_axis;
-    Loops loops = {
-        .body = {writer, kernel}, .parallel_count = kernel->schedule.order.count, .reduction = -1};
+    Loops loops = {.body = {writer, kernel}, .parallel_count = kernel->schedule.order.count};
     loops.body.is_vector = vector_axis ? nest_dependence(ctx, nest, vector_axis)
                                        : NEW_ARRAY(ctx, bool, nest->statements.count);
     loops.axes.count = loops.parallel_count + nest->reduce_axes.count;

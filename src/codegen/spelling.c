@@ -32,6 +32,9 @@ static const Spelling spellings[FN_END] = {
     [FN_HARD_SWISH] = {"$0 * ($0 < -3 ? 0 : $0 > 3 ? 1 : ($0 + 3) / 6)", "vf_hard_swish($0)"},
     [FN_SIN] = {"sin$f($0)"},
     [FN_COS] = {"cos$f($0)"},
+    [FN_ASIN] = {"asin$f($0)"},
+    [FN_ACOS] = {"acos$f($0)"},
+    [FN_ATAN] = {"atan$f($0)"},
     [FN_NOT] = {"!$0", .masks = "vm_not($0)"},
     [FN_ADD] = {"$0 + $1", "vf_add($0, $1)", "(uint64_t)$0 + (uint64_t)$1"},
     [FN_SUB] = {"$0 - $1", "vf_sub($0, $1)", "(uint64_t)$0 - (uint64_t)$1"},
@@ -45,12 +48,16 @@ static const Spelling spellings[FN_END] = {
                 .masks = "vm_and($0, $1)"},
     [FN_MAX] = {"$0 > $1 || isnan($0) ? $0 : $1", "vf_max($0, $1)", "$0 > $1 ? $0 : $1",
                 .masks = "vm_or($0, $1)"},
+    [FN_LOG_ADD_EXP] = {"tsr_log_add_exp($0, $1)"},
     [FN_EQUAL] = {"$0 == $1", "vf_equal($0, $1)", .masks = "vm_not(vm_xor($0, $1))"},
     [FN_LESS] = {"$0 < $1", "vf_less($0, $1)"},
     [FN_LESS_EQUAL] = {"$0 <= $1", "vf_less_equal($0, $1)"},
     [FN_AND] = {"$0 & $1", .masks = "vm_and($0, $1)"},
     [FN_OR] = {"$0 | $1", .masks = "vm_or($0, $1)"},
     [FN_XOR] = {"$0 ^ $1", .masks = "vm_xor($0, $1)"},
+    [FN_SHIFT_LEFT] = {"tsr_shift_left((uint64_t)$0, (uint64_t)$1)"},
+    [FN_SHIFT_RIGHT] = {"tsr_signed_shift_right($0, (uint64_t)$1)",
+                        .naturals = "tsr_unsigned_shift_right($0, $1)"},
     [FN_SELECT] = {"$0 ? $1 : $2", "vf_select($0, $1, $2)",
                    .masks = "vm_or(vm_and($0, $1), vm_and(vm_not($0), $2))"},
 };
@@ -92,7 +99,7 @@ const char *c_loaded(const Writer *writer, DType dtype, const char *element) {
 }
 
 const char *c_stored(const Writer *writer, DType dtype, const char *value) {
-    return is_short_float(dtype) ? c_format(writer, "tsr_to_%s(%s)", dtype_name(dtype), value)
+    return is_short_float(dtype) ? c_format(writer, "tsr_%s_bits(%s)", dtype_name(dtype), value)
                                  : value;
 }
 
@@ -128,10 +135,27 @@ static const char *scalar_pattern(const Writer *writer, const Application *call)
                                                                     : spelling->floats;
 }
 
+static const char *bit_cast(const Writer *writer, DType from, DType to, const char *x) {
+    bool is_double = dtype_size(from) == 8;
+    const char *bits =
+        from == DTYPE_F32 || from == DTYPE_F64
+            ? c_format(writer, "tsr_%s_to_bits(%s)", is_double ? "double" : "float", x)
+            : c_stored(writer, from, x);
+    if (to == DTYPE_F32 || to == DTYPE_F64)
+        return c_format(writer,
+                        is_double ? "tsr_double_from_bits((uint64_t)%s)"
+                                  : "tsr_float_from_bits((uint32_t)%s)",
+                        bits);
+    return c_loaded(writer, to, c_format(writer, "(%s)%s", c_stored_type(to), bits));
+}
+
 const char *c_scalar_call(const Writer *writer, const Application *call) {
+    if (call->function == FN_BIT_CAST)
+        return bit_cast(writer, call->from, call->to, call->operands[0]);
     const char *result = expand(writer, scalar_pattern(writer, call), call);
     if (is_short_float(call->to))
-        return c_loaded(writer, call->to, c_stored(writer, call->to, result));
+        return c_loaded(writer, call->to,
+                        c_format(writer, "tsr_to_%s(%s)", dtype_name(call->to), result));
     return c_format(writer, "(%s)(%s)", c_scalar_type(call->to), result);
 }
 

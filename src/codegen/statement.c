@@ -160,6 +160,15 @@ static const char *map(const Body *body, int number) {
     return from_lanes(body, number, c_scalar_call(body->writer, &call));
 }
 
+static void write_scan(const Body *body, int number) {
+    bool excludes = statement_at(body, number)->excludes;
+    if (!excludes)
+        write_reduce_step(body, number);
+    define(body, number, "partial");
+    if (excludes)
+        write_reduce_step(body, number);
+}
+
 void write_statement(const Body *body, int number) {
     static const char tile[] = "tile[(row - row_begin) * tile_stride + (column - column_begin)]";
     Writer *writer = body->writer;
@@ -174,6 +183,7 @@ void write_statement(const Body *body, int number) {
     case STATEMENT_RELOAD:
     case STATEMENT_LOAD: define(body, number, load(body, number)); break;
     case STATEMENT_MAP: define(body, number, map(body, number)); break;
+    case STATEMENT_SCAN: write_scan(body, number); break;
     case STATEMENT_TILE:
         define(body, number,
                body->is_vector[number] ? c_format(writer, "vf_load(&%s)", tile) : tile);
@@ -199,12 +209,15 @@ static bool sums_vectors(const Body *body, int number) {
 static const char *identity(const Body *body, int number) {
     const Statement *s = statement_at(body, number);
     const char *constant = c_constant(body->writer, s->dtype, s->constant);
-    return sums_vectors(body, number) ? c_format(body->writer, "vf_splat(%s)", constant) : constant;
+    return sums_vectors(body, number)
+               ? c_format(body->writer, "%s_splat(%s)", vector_type(s->dtype), constant)
+               : constant;
 }
 
 void write_reduce_start(const Body *body, int number) {
+    DType dtype = statement_at(body, number)->dtype;
     write_line(body->writer, "%s partial = %s;",
-               sums_vectors(body, number) ? "vf" : c_scalar_type(statement_at(body, number)->dtype),
+               (sums_vectors(body, number) ? vector_type : c_scalar_type)(dtype),
                identity(body, number));
 }
 

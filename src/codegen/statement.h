@@ -14,7 +14,7 @@ typedef struct Body {
 /* Any statement but a reduction. */
 void write_statement(const Body *body, int number);
 
-/* A reduction: before its loops, inside them, and after them. */
+/* A reduction: before its loops, inside them, and after them. A scan takes the first. */
 void write_reduce_start(const Body *body, int number);
 void write_reduce_step(const Body *body, int number);
 void write_reduce_end(const Body *body, int number);

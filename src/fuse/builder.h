@@ -21,6 +21,8 @@ Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Va
 int builder_parameter(Builder *builder, Buffer *buffer, bool is_written);
 /* Adds a parallel axis to the nest for each axis of `shape`, and returns the index. */
 Shape builder_span(Builder *builder, const Shape *shape);
+/* The same for a scan's result, whose own axis is walked in order. */
+Shape builder_span_scan(Builder *builder, const Node *scan);
 /* Returns the statement that gives the value's element. */
 int builder_compute(Builder *builder, const Value *value, Shape index);
 int builder_load(Builder *builder, Buffer *buffer, const Shape *index);

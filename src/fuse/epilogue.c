@@ -106,7 +106,7 @@ void find_epilogues(Partition *partition) {
     /* Backwards, so that where two anchors meet, the later one takes the sum. */
     for (int i = graph->nodes.count - 1; i >= 0; i--) {
         Node *node = graph->nodes.at[i];
-        if (is_tile_op(node->op) || node->op == OP_REDUCE)
+        if (is_tile_op(node->op) || node->op == OP_REDUCE || node->op == OP_SCAN)
             claim_epilogue(growth, node->results);
     }
 }

@@ -37,8 +37,9 @@ static void finish_step(Builder *builder) {
 static void add_anchored_step(Fuser *fuser, const Epilogue *epilogue) {
     const Node *anchor = epilogue->at[0]->node;
     Builder builder = builder_start(fuser, "reduce", anchor->origin, VEC_LAST(*epilogue));
-    Shape index = is_tile_op(anchor->op) ? build_tile_call(&builder, anchor)
-                                         : builder_span(&builder, &anchor->results->type.shape);
+    Shape index = is_tile_op(anchor->op)  ? build_tile_call(&builder, anchor)
+                  : anchor->op == OP_SCAN ? builder_span_scan(&builder, anchor)
+                                          : builder_span(&builder, &anchor->results->type.shape);
     builder_store_epilogue(&builder, epilogue, &index);
     finish_step(&builder);
 }

@@ -1,5 +1,6 @@
 /* Decides which values lie in memory. Every other value is computed inside the kernels that read
- * it. An anchor (a tile routine or a reduction) takes the nodes after it as its epilogue. */
+ * it. An anchor (a tile routine, a reduction or a scan) takes the nodes after it as its epilogue.
+ */
 #ifndef FUSE_PARTITION_H
 #define FUSE_PARTITION_H
 

@@ -13,6 +13,10 @@ static double sigmoid(double x) {
     return x < 0 ? exp(x) / (1 + exp(x)) : 1 / (1 + exp(-x));
 }
 
+static double log_add_exp(double a, double b) {
+    return a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)));
+}
+
 /* A double is wide enough that rounding these again to a narrower float does no harm. */
 static inline double float_function(Function function, double a, double b) {
     switch (function) {
@@ -34,6 +38,9 @@ static inline double float_function(Function function, double a, double b) {
     case FN_HARD_SWISH: return a * fmin(fmax((a + 3) / 6, 0), 1);
     case FN_SIN: return sin(a);
     case FN_COS: return cos(a);
+    case FN_ASIN: return asin(a);
+    case FN_ACOS: return acos(a);
+    case FN_ATAN: return atan(a);
     case FN_ADD: return a + b;
     case FN_SUB: return a - b;
     case FN_MUL: return a * b;
@@ -43,6 +50,7 @@ static inline double float_function(Function function, double a, double b) {
     case FN_POW: return pow(a, b);
     case FN_MIN: return a < b || isnan(a) ? a : b;
     case FN_MAX: return a > b || isnan(a) ? a : b;
+    case FN_LOG_ADD_EXP: return log_add_exp(a, b);
     default: return a;
     }
 }
@@ -84,6 +92,11 @@ static uint64_t integer_power(uint64_t base, uint64_t exponent, bool is_signed) 
     return power;
 }
 
+static uint64_t shift_right(uint64_t a, uint64_t count, bool is_signed) {
+    uint64_t fill = is_less(a, 0, is_signed) ? UINT64_MAX : 0;
+    return count < 64 ? ((a ^ fill) >> count) ^ fill : fill;
+}
+
 static uint64_t integer_function(Function function, uint64_t a, uint64_t b, bool is_signed) {
     switch (function) {
     case FN_NEG: return -a;
@@ -105,6 +118,8 @@ static uint64_t integer_function(Function function, uint64_t a, uint64_t b, bool
     case FN_AND: return a & b;
     case FN_OR: return a | b;
     case FN_XOR: return a ^ b;
+    case FN_SHIFT_LEFT: return b < 64 ? a << b : 0;
+    case FN_SHIFT_RIGHT: return shift_right(a, b, is_signed);
     default: return a;
     }
 }

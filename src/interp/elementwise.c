@@ -1,4 +1,4 @@
-/* Iotas, maps and reductions. */
+/* Iotas, maps, reductions and scans. */
 #include <string.h>
 
 #include "interp/arithmetic.h"
@@ -31,8 +31,11 @@ static void map_rows(const Node *node, Scalar rows[][MAX_ROW_LENGTH], int64_t le
 }
 
 void evaluate_map(const Call *call, const View *result) {
-    if (call->node->attrs.map.function == FN_COPY) {
-        view_copy(result, call->inputs);
+    Function function = call->node->attrs.map.function;
+    if (function == FN_COPY || function == FN_BIT_CAST) {
+        View source = *call->inputs;
+        source.dtype = result->dtype;
+        view_copy(result, &source);
         return;
     }
     int arity = call->node->input_count;
@@ -80,4 +83,26 @@ void evaluate_reduce(const Call *call, const View *result) {
     }
     store_row(dtype, result->data, (int64_t)dtype_size(dtype), count, totals);
     heap_free(totals);
+}
+
+void evaluate_scan(const Call *call, const View *result) {
+    const Attrs *attrs = &call->node->attrs;
+    DType dtype = result->dtype;
+    int axis = (int)attrs->scan.axis;
+    int64_t length = result->sizes.at[axis];
+    int64_t step = view_span(result, axis + 1, result->sizes.count);
+    int64_t count = view_elements(result);
+    Scalar *elements = view_widen(call->ctx, call->inputs);
+    for (int64_t line = 0; line < count / length; line++) {
+        Scalar *first = elements + line / step * length * step + line % step;
+        Scalar total = reduction_identity(attrs->scan.kind, dtype);
+        for (int64_t i = 0; i < length; i++) {
+            Scalar *element = first + (attrs->scan.reverses ? length - 1 - i : i) * step;
+            Scalar before = total;
+            total = apply_function(reduction_function(attrs->scan.kind), dtype, total, *element);
+            *element = attrs->scan.excludes ? before : total;
+        }
+    }
+    store_row(dtype, result->data, (int64_t)dtype_size(dtype), count, elements);
+    heap_free(elements);
 }

@@ -15,7 +15,7 @@ typedef struct Call {
 /* Fills a result that is dense and not empty. */
 typedef void Evaluator(const Call *call, const View *result);
 
-Evaluator evaluate_iota, evaluate_size, evaluate_map, evaluate_reduce;
+Evaluator evaluate_iota, evaluate_size, evaluate_map, evaluate_reduce, evaluate_scan;
 Evaluator evaluate_reshape, evaluate_pad, evaluate_concat, evaluate_gather, evaluate_update,
     evaluate_scatter;
 Evaluator evaluate_matmul, evaluate_conv, evaluate_pool;

@@ -18,6 +18,7 @@ static Evaluator *const evaluators[OP_END] = {
     [OP_GATHER] = evaluate_gather,   [OP_MATMUL] = evaluate_matmul, [OP_CONV] = evaluate_conv,
     [OP_POOL] = evaluate_pool,       [OP_SIZE] = evaluate_size,     [OP_UPDATE] = evaluate_update,
     [OP_SCATTER] = evaluate_scatter, [OP_SEED] = evaluate_zeros,    [OP_STATE] = evaluate_zeros,
+    [OP_SCAN] = evaluate_scan,
 };
 
 static View *run_values(Run *run, const Value *const *values, int count);

@@ -118,8 +118,19 @@ Value *build_cast(Value *x, DType to) {
     return x->type.dtype == to ? x : build_on(x, OP_MAP, &(Attrs){.map = {FN_CAST, to}});
 }
 
+Value *build_bit_cast(Value *x, DType to) {
+    DType from = x->type.dtype;
+    if (from == to || (dtype_size(from) == 1 && dtype_size(to) == 1))
+        return build_cast(x, to);
+    return build_on(x, OP_MAP, &(Attrs){.map = {FN_BIT_CAST, to}});
+}
+
 Value *build_reduce(Reduction kind, Value *x, const Ints *axes) {
     return axes->count == 0 ? x : build_on(x, OP_REDUCE, &(Attrs){.reduce = {kind, *axes}});
+}
+
+Value *build_scan(Reduction kind, Value *x, int axis, bool excludes, bool reverses) {
+    return build_on(x, OP_SCAN, &(Attrs){.scan = {kind, axis, excludes, reverses}});
 }
 
 Value *build_softmax(Value *x, int axis) {

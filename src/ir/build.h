@@ -31,8 +31,12 @@ Value *build_binary(Function function, Value *a, Value *b);
 Value *build_with_number(Function function, Value *x, double number);
 Value *build_select(Value *condition, Value *if_true, Value *if_false);
 Value *build_cast(Value *x, DType to);
+/* To a type of the same width. A byte other than 0 becomes true. */
+Value *build_bit_cast(Value *x, DType to);
 
 Value *build_reduce(Reduction kind, Value *x, const Ints *axes);
+/* Running totals, from the start or in reverse, with or without each element itself. */
+Value *build_scan(Reduction kind, Value *x, int axis, bool excludes, bool reverses);
 Value *build_softmax(Value *x, int axis);
 Value *build_normalize(Value *x, int axis, double epsilon, bool centers);
 

@@ -3,6 +3,7 @@
 static const FunctionInfo functions[FN_END] = {
     [FN_COPY] = {"copy", 1, CLASS_ANY, false, 0},
     [FN_CAST] = {"cast", 1, CLASS_ANY, false, 1},
+    [FN_BIT_CAST] = {"bit_cast", 1, CLASS_NUMBER, false, 1},
     [FN_NEG] = {"neg", 1, CLASS_NUMBER, false, 1},
     [FN_ABS] = {"abs", 1, CLASS_NUMBER, false, 1},
     [FN_SIGN] = {"sign", 1, CLASS_NUMBER, false, 3},
@@ -21,6 +22,9 @@ static const FunctionInfo functions[FN_END] = {
     [FN_HARD_SWISH] = {"hard_swish", 1, CLASS_FLOAT, false, 4},
     [FN_SIN] = {"sin", 1, CLASS_FLOAT, false, 100},
     [FN_COS] = {"cos", 1, CLASS_FLOAT, false, 100},
+    [FN_ASIN] = {"asin", 1, CLASS_FLOAT, false, 100},
+    [FN_ACOS] = {"acos", 1, CLASS_FLOAT, false, 100},
+    [FN_ATAN] = {"atan", 1, CLASS_FLOAT, false, 100},
     [FN_NOT] = {"not", 1, CLASS_BOOL, false, 1},
     [FN_ADD] = {"add", 2, CLASS_NUMBER, false, 1},
     [FN_SUB] = {"sub", 2, CLASS_NUMBER, false, 1},
@@ -31,12 +35,15 @@ static const FunctionInfo functions[FN_END] = {
     [FN_POW] = {"pow", 2, CLASS_NUMBER, false, 100},
     [FN_MIN] = {"min", 2, CLASS_ANY, false, 1},
     [FN_MAX] = {"max", 2, CLASS_ANY, false, 1},
+    [FN_LOG_ADD_EXP] = {"log_add_exp", 2, CLASS_FLOAT, false, 100},
     [FN_EQUAL] = {"equal", 2, CLASS_ANY, true, 1},
     [FN_LESS] = {"less", 2, CLASS_NUMBER, true, 1},
     [FN_LESS_EQUAL] = {"less_equal", 2, CLASS_NUMBER, true, 1},
-    [FN_AND] = {"and", 2, CLASS_BOOL, false, 1},
-    [FN_OR] = {"or", 2, CLASS_BOOL, false, 1},
-    [FN_XOR] = {"xor", 2, CLASS_BOOL, false, 1},
+    [FN_AND] = {"and", 2, CLASS_BOOL | CLASS_INTEGER, false, 1},
+    [FN_OR] = {"or", 2, CLASS_BOOL | CLASS_INTEGER, false, 1},
+    [FN_XOR] = {"xor", 2, CLASS_BOOL | CLASS_INTEGER, false, 1},
+    [FN_SHIFT_LEFT] = {"shift_left", 2, CLASS_INTEGER, false, 1},
+    [FN_SHIFT_RIGHT] = {"shift_right", 2, CLASS_INTEGER, false, 1},
     [FN_SELECT] = {"select", 3, CLASS_ANY, false, 1},
 };
 
@@ -50,7 +57,7 @@ static const struct {
 } reductions[REDUCE_END] = {
     [REDUCE_SUM] = {"sum", FN_ADD},   [REDUCE_PRODUCT] = {"product", FN_MUL},
     [REDUCE_MIN] = {"min", FN_MIN},   [REDUCE_MAX] = {"max", FN_MAX},
-    [REDUCE_MEAN] = {"mean", FN_ADD},
+    [REDUCE_MEAN] = {"mean", FN_ADD}, [REDUCE_LOG_SUM_EXP] = {"log_sum_exp", FN_LOG_ADD_EXP},
 };
 
 const char *reduction_name(Reduction reduction) {
@@ -64,7 +71,7 @@ Function reduction_function(Reduction reduction) {
 Scalar reduction_identity(Reduction reduction, DType dtype) {
     if (reduction == REDUCE_MIN)
         return scalar_highest(dtype);
-    if (reduction == REDUCE_MAX)
+    if (reduction == REDUCE_MAX || reduction == REDUCE_LOG_SUM_EXP)
         return scalar_lowest(dtype);
     return scalar_convert((Scalar){.i = reduction == REDUCE_PRODUCT}, DTYPE_I64, dtype);
 }

@@ -6,8 +6,9 @@
 
 /* Floats follow IEEE. Integers wrap, and nothing traps. */
 typedef enum Function {
-    FN_COPY, /* the identity; it asks for a dense copy of a view */
-    FN_CAST, /* as scalar_convert */
+    FN_COPY,     /* the identity; it asks for a dense copy of a view */
+    FN_CAST,     /* as scalar_convert */
+    FN_BIT_CAST, /* to a number type of the same width */
     FN_NEG,
     FN_ABS,
     FN_SIGN, /* NaN for NaN */
@@ -26,6 +27,9 @@ typedef enum Function {
     FN_HARD_SWISH, /* x clamp(x / 6 + 1 / 2, 0, 1) */
     FN_SIN,
     FN_COS,
+    FN_ASIN,
+    FN_ACOS,
+    FN_ATAN,
     FN_NOT,
     FN_ADD,
     FN_SUB,
@@ -36,13 +40,16 @@ typedef enum Function {
     FN_POW,  /* for integers, a negative exponent gives 0 unless the base is 1 or -1 */
     FN_MIN,  /* NaN if either is; either zero for zeros of both signs */
     FN_MAX,
+    FN_LOG_ADD_EXP, /* log(exp a + exp b), which overflows only if the result does */
     FN_EQUAL,
     FN_LESS,
     FN_LESS_EQUAL,
-    FN_AND,
+    FN_AND, /* this and the next two work on each bit of an integer */
     FN_OR,
     FN_XOR,
-    FN_SELECT, /* (condition, if true, if false) */
+    FN_SHIFT_LEFT,  /* a negative count, or one past the width, shifts every bit out */
+    FN_SHIFT_RIGHT, /* likewise; a signed integer keeps its sign */
+    FN_SELECT,      /* (condition, if true, if false) */
     FN_END
 } Function;
 
@@ -72,6 +79,7 @@ typedef enum Reduction {
     REDUCE_MIN,
     REDUCE_MAX,
     REDUCE_MEAN,
+    REDUCE_LOG_SUM_EXP, /* for a scan alone; minus infinity over no elements */
     REDUCE_END
 } Reduction;
 

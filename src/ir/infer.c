@@ -52,12 +52,16 @@ void infer_map(const Node *node, Type *result) {
     }
     if (!dtype_is(result->dtype, info->takes))
         node_fail(node, TSM_INVALID, "%s does not take %s", info->name, dtype_name(result->dtype));
-    require(node,
-            function == FN_CAST ? dtype_is_valid(node->attrs.map.to)
-                                : node->attrs.map.to == DTYPE_NONE,
+    DType to = node->attrs.map.to;
+    bool is_cast = function == FN_CAST || function == FN_BIT_CAST;
+    require(node, is_cast ? dtype_is_valid(to) : to == DTYPE_NONE,
             "a cast, and only a cast, names a type");
-    if (function == FN_CAST)
-        result->dtype = node->attrs.map.to;
+    require(node,
+            function != FN_BIT_CAST ||
+                (to != DTYPE_BOOL && dtype_size(to) == dtype_size(result->dtype)),
+            "a bit cast needs a number type of the same width");
+    if (is_cast)
+        result->dtype = to;
     if (info->gives_bool)
         result->dtype = DTYPE_BOOL;
 }
@@ -68,11 +72,22 @@ void infer_reduce(const Node *node, Type *result) {
     Function join = reduction_function(node->attrs.reduce.kind);
     require(node, dtype_is(result->dtype, function_info(join)->takes),
             "this reduction takes numbers");
+    require(node, node->attrs.reduce.kind != REDUCE_LOG_SUM_EXP, "that kind is for a scan alone");
     for (int i = 0; i < axes->count; i++) {
         require_axis(node, axes->at[i]);
         require(node, i == 0 || axes->at[i - 1] < axes->at[i], "the axes must ascend");
         result->shape.dims[axes->at[i]] = expr_const(node->graph->exprs, 1);
     }
+}
+
+void infer_scan(const Node *node, Type *result) {
+    Reduction kind = node->attrs.scan.kind;
+    *result = node->inputs[0]->type;
+    require(node,
+            kind != REDUCE_MEAN &&
+                dtype_is(result->dtype, function_info(reduction_function(kind))->takes),
+            "these elements cannot be accumulated that way");
+    require_axis(node, node->attrs.scan.axis);
 }
 
 void infer_softmax(const Node *node, Type *result) {

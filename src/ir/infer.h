@@ -6,7 +6,7 @@
 
 typedef void TypeRule(const Node *node, Type *result);
 
-TypeRule infer_input, infer_constant, infer_iota, infer_size, infer_map, infer_reduce,
+TypeRule infer_input, infer_constant, infer_iota, infer_size, infer_map, infer_reduce, infer_scan,
     infer_softmax, infer_normalize;
 TypeRule infer_reshape, infer_transpose, infer_slice, infer_broadcast, infer_pad, infer_concat,
     infer_gather, infer_update, infer_scatter;

@@ -145,7 +145,7 @@ void infer_scatter(const Node *node, Type *result) {
     Reduction kind = node->attrs.scatter.kind;
     require(node,
             !node->attrs.scatter.combines ||
-                (kind != REDUCE_MEAN &&
+                (kind < REDUCE_MEAN &&
                  dtype_is(result->dtype, function_info(reduction_function(kind))->takes)),
             "these elements cannot be combined that way");
 }

@@ -18,6 +18,7 @@ typedef enum Op {
     OP_SIZE,      /* () size: its value, as a rank-0 int64 */
     OP_MAP,       /* (x...) map: operands of one shape */
     OP_REDUCE,    /* (x) reduce: the reduced axes stay, with size 1 */
+    OP_SCAN,      /* (x) scan: each element, reduced with those before it along the axis */
     OP_RESHAPE,   /* (x) shape */
     OP_TRANSPOSE, /* (x) order: axis i of the result is axis order[i] of x */
     OP_SLICE,     /* (x) slice */
@@ -86,12 +87,18 @@ typedef union Attrs {
     } constant;
     struct {
         Function function;
-        DType to; /* of a cast; otherwise DTYPE_NONE */
+        DType to; /* of a cast or a bit cast; otherwise DTYPE_NONE */
     } map;
     struct {
         Reduction kind;
         Ints axes; /* ascending */
     } reduce;
+    struct {
+        Reduction kind; /* not a mean */
+        int64_t axis;
+        bool excludes; /* the element itself */
+        bool reverses; /* it runs from the end */
+    } scan;
     Shape shape;
     Ints order;
     struct {

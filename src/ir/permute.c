@@ -45,6 +45,7 @@ static bool move_attrs(const Node *node, const Ints *order, Attrs *attrs) {
     case OP_CONCAT: attrs->axis = order->at[attrs->axis]; return true;
     case OP_GATHER: attrs->axis = order->at[attrs->axis]; return value_rank(node->inputs[1]) == 1;
     case OP_REDUCE: attrs->reduce.axes = moved_axes(&attrs->reduce.axes, order); return true;
+    case OP_SCAN: attrs->scan.axis = order->at[attrs->scan.axis]; return true;
     case OP_SLICE:
         attrs->slice.starts = shape_permute(&attrs->slice.starts, &inverse);
         attrs->slice.steps = permutation_compose(&attrs->slice.steps, &inverse);

@@ -38,6 +38,7 @@ static const Expr *comparison(Function function, const Expr *a, const Expr *b) {
 
 static const Expr *arithmetic(Function function, const Expr *a, const Expr *b) {
     bool rounds_down = a->min >= 0 && b->min > 0;
+    bool are_bits = a->min >= 0 && a->max <= 1 && b->min >= 0 && b->max <= 1;
     switch (function) {
     case FN_NEG: return expr_muli(a, -1);
     case FN_ABS: return a->min >= 0 ? a : NULL;
@@ -48,9 +49,9 @@ static const Expr *arithmetic(Function function, const Expr *a, const Expr *b) {
     case FN_DIV: return rounds_down ? expr_div(a, b) : NULL;
     case FN_MOD: return b->min > 0 ? expr_mod(a, b) : NULL;
     case FN_FMOD: return rounds_down ? expr_mod(a, b) : NULL;
-    case FN_AND:
+    case FN_AND: return are_bits ? expr_min(a, b) : NULL;
+    case FN_OR: return are_bits ? expr_max(a, b) : NULL;
     case FN_MIN: return expr_min(a, b);
-    case FN_OR:
     case FN_MAX: return expr_max(a, b);
     case FN_EQUAL:
     case FN_LESS:

@@ -53,7 +53,8 @@ static Reduction parse_reduction(Scanner *scanner) {
     for (int kind = 0; kind < REDUCE_END; kind++)
         if (strcmp(reduction_name((Reduction)kind), name) == 0)
             return (Reduction)kind;
-    fail(scanner->ctx, TSM_INVALID, "'%s' is not sum, product, min, max or mean", name);
+    fail(scanner->ctx, TSM_INVALID, "'%s' is not sum, product, min, max, mean or log_sum_exp",
+         name);
 }
 
 /* Every list but the kernel has a default. */

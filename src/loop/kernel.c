@@ -53,6 +53,7 @@ bool *nest_dependence(Context *ctx, const Nest *nest, const Expr *variable) {
         if (s->kind == STATEMENT_REDUCE && is_reduced)
             continue;
         depends[i] = s->kind == STATEMENT_TILE || s->kind == STATEMENT_RELOAD ||
+                     (s->kind == STATEMENT_SCAN && is_reduced) ||
                      (s->index && expr_uses(s->index, variable));
         for (int j = 0; j < s->operand_count; j++)
             depends[i] |= depends[s->operands[j]];

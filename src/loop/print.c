@@ -33,6 +33,10 @@ static void print_statement(Text *text, const Statement *s, int number) {
     case STATEMENT_SEED: text_puts(text, "seed"); break;
     case STATEMENT_TILE: text_puts(text, "tile"); break;
     case STATEMENT_MAP: text_puts(text, function_info(s->function)->name); break;
+    case STATEMENT_SCAN:
+        text_printf(text, "%sscan %s", s->excludes ? "exclusive " : "",
+                    function_info(s->function)->name);
+        break;
     case STATEMENT_REDUCE: text_printf(text, "reduce %s", function_info(s->function)->name); break;
     default: break;
     }

@@ -82,8 +82,11 @@ static Value *lower_atanh(Call *call) {
 }
 
 const Operator math_operators[] = {
+    {"Acos", 7, lower_function, RAISED, FN_ACOS},
     {"Acosh", 9, lower_acosh, WIDENED},
+    {"Asin", 7, lower_function, RAISED, FN_ASIN},
     {"Asinh", 9, lower_asinh, WIDENED},
+    {"Atan", 7, lower_function, RAISED, FN_ATAN},
     {"Atanh", 9, lower_atanh, WIDENED},
     {"Cos", 7, lower_function, RAISED, FN_COS},
     {"Cosh", 9, lower_cosh, WIDENED},

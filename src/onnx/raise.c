@@ -55,6 +55,11 @@ static Edge *raise_result(Raiser *raiser, const Node *node) {
     return edge;
 }
 
+/* The operators that lower to these ops are kept, unless their results can be stored. */
+static Edge *raise_unspelt(Raiser *raiser, const Node *node) {
+    return emit_lack(raiser->draft, node->results->type.dtype, node_op_name(node));
+}
+
 static Raising *const raisings[OP_END] = {
     [OP_INPUT] = raise_input,
     [OP_CONSTANT] = raise_constant,
@@ -62,6 +67,7 @@ static Raising *const raisings[OP_END] = {
     [OP_SIZE] = raise_size,
     [OP_MAP] = raise_map,
     [OP_REDUCE] = raise_reduce,
+    [OP_SCAN] = raise_unspelt,
     [OP_RESHAPE] = raise_reshape,
     [OP_TRANSPOSE] = raise_transpose,
     [OP_SLICE] = raise_slice,

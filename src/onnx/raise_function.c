@@ -15,7 +15,8 @@ static const char *const operators[FN_END] = {
     [FN_POW] = "Pow",      [FN_MIN] = "Min",        [FN_MAX] = "Max",
     [FN_EQUAL] = "Equal",  [FN_LESS] = "Less",      [FN_LESS_EQUAL] = "LessOrEqual",
     [FN_AND] = "And",      [FN_OR] = "Or",          [FN_XOR] = "Xor",
-    [FN_SELECT] = "Where",
+    [FN_SELECT] = "Where", [FN_ASIN] = "Asin",      [FN_ACOS] = "Acos",
+    [FN_ATAN] = "Atan",
 };
 
 static Edge *with_number(Draft *draft, const char *op, Edge *x, double number) {
@@ -116,8 +117,8 @@ Edge *emit_function(Draft *draft, Function function, Edge *const *operands) {
     const FunctionInfo *info = function_info(function);
     if (function == FN_SILU) /* ONNX Runtime has Swish in opset 24 alone, but always fuses this */
         return EMIT(draft, "Mul", operands[0], EMIT(draft, "Sigmoid", operands[0]));
-    if (!operators[function])
-        fail(draft->ctx, TSM_INTERNAL, "the exporter cannot write the function %s", info->name);
+    if (!operators[function]) /* only an operator on constants brings it here */
+        return emit_lack(draft, operands[0]->dtype, info->name);
     Edge *last = operands[info->arity - 1];
     Edge *spelt = has_operator(draft, function, last->dtype)
                       ? NULL

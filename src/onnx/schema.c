@@ -35,6 +35,7 @@ static const Schema schemas[] = {
     {" Abs Neg ", {1, 13, 1, 1, 1, 1}},
     {" BatchNormalization ", {1, 14}},
     {" Ceil Exp Floor Log Relu Sigmoid Softmax Sqrt Tanh ", {1, 13}},
+    {" Acos Asin Atan ", {1, 22}},
     {" AveragePool Conv Cos GlobalAveragePool GlobalMaxPool HardSigmoid InstanceNormalization Sin ",
      {1, 22}},
     {" Cast Concat Gather Identity Reshape Shape Slice Split Squeeze Tile Transpose Unsqueeze ",

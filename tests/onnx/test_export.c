@@ -91,7 +91,8 @@ static void check_seed(Context *ctx, void *data) {
     Sweep *sweep = data;
     long seed = sweep->seed;
     int opset = OLDEST_OPSET + (int)(seed % (NEWEST_OPSET - OLDEST_OPSET + 1));
-    Graph *graph = random_graph(ctx, (uint64_t)seed, 2 + (int)(seed % 7) * (opset < 11 ? 1 : 5));
+    Graph *graph =
+        random_exportable_graph(ctx, (uint64_t)seed, 2 + (int)(seed % 7) * (opset < 11 ? 1 : 5));
     const Tensor *inputs = random_inputs(graph, (uint64_t)seed);
     const Tensor *expected = interp_graph(graph, inputs);
     if (seed % 2)
@@ -111,6 +112,12 @@ static void random_graphs_survive_in_every_opset(Context *ctx) {
         assert_true(sweep.written[opset] >= seed_count / 100);
 }
 
+/* `optimize` keeps the operators that lower to these. */
+static bool is_unspelt(Function function, DType dtype) {
+    return function == FN_LOG_ADD_EXP ||
+           (function >= FN_AND && function <= FN_SHIFT_RIGHT && dtype != DTYPE_BOOL);
+}
+
 static void every_function_exports_for_every_type(Context *ctx) {
     for (int dtype = DTYPE_F32; dtype < DTYPE_END; dtype++) {
         for (int opset = 11; dtype_is_valid(dtype) && opset <= NEWEST_OPSET; opset++) {
@@ -122,7 +129,8 @@ static void every_function_exports_for_every_type(Context *ctx) {
             for (Function function = FN_NEG; function < FN_END; function++) {
                 const FunctionInfo *info = function_info(function);
                 bool is_spelt = function >= FN_GELU && function <= FN_HARD_SWISH;
-                if (!dtype_is((DType)dtype, info->takes) || (is_spelt && dtype_size(dtype) < 4))
+                if (!dtype_is((DType)dtype, info->takes) || (is_spelt && dtype_size(dtype) < 4) ||
+                    is_unspelt(function, (DType)dtype))
                     continue;
                 Value *operands[] = {condition, a, b};
                 build_output(build_map(function, operands + (info->arity < 3)),

@@ -128,6 +128,7 @@ static Item power(Generator *gen, Item x) {
 
 Item step_smooth(Generator *gen) {
     static const Function bounded[] = {FN_TANH, FN_ERF, FN_SIGMOID, FN_SIN, FN_COS};
+    static const Function inverses[] = {FN_ASIN, FN_ACOS, FN_ATAN};
     static const double divisors[] = {1, 2, -4, 3};
     Item x = tame_float(gen, pick(gen));
     switch (draw(gen, 0, 8)) {
@@ -143,6 +144,8 @@ Item step_smooth(Generator *gen) {
     }
     case 4: return smooth(x, build_with_number(FN_DIV, x.value, ONE_OF(gen, divisors)), x.bound, 1);
     case 5: return power(gen, x);
+    case 6:
+        return smooth(x, build_unary(ONE_OF(gen, inverses), clamp(x, -0.5, 0.5).value), 2.1, 1.2);
     default: return smooth(x, build_unary(ONE_OF(gen, bounded), x.value), 1, 1.2);
     }
 }
@@ -237,7 +240,7 @@ static Item reduce_floats(Item x, Reduction kind, const Ints *axes, double count
 
 Item step_reduce(Generator *gen) {
     Item x = pick_ranked(gen, 1, MAX_ITEM_RANK);
-    Reduction kind = (Reduction)draw(gen, 0, REDUCE_END - 1);
+    Reduction kind = (Reduction)draw(gen, 0, REDUCE_MEAN);
     int certain = draw(gen, 0, value_rank(x.value) - 1);
     Ints axes = {0};
     int64_t count = 1;
