@@ -14,11 +14,11 @@ enum {
 };
 
 static const Operator *const families[] = {
-    activation_operators, branch_operators,         loop_operators,   scan_operators,
-    sequence_operators,   elementwise_operators,    gather_operators, math_operators,
-    matrix_operators,     conv_transpose_operators, norm_operators,   reduce_operators,
-    resize_operators,     shape_operators,          slice_operators,  source_operators,
-    window_operators,
+    activation_operators,     recurrent_operators, branch_operators,      loop_operators,
+    scan_operators,           sequence_operators,  elementwise_operators, gather_operators,
+    math_operators,           matrix_operators,    signal_operators,      einsum_operators,
+    conv_transpose_operators, norm_operators,      reduce_operators,      resize_operators,
+    shape_operators,          slice_operators,     source_operators,      window_operators,
 };
 
 /* The lengths keep different triples apart. */

@@ -39,7 +39,7 @@ static void lower_guarded(Context *ctx, void *data) {
     context_set_subject(ctx, NULL);
     call_require(call, call->node->outputs.count > 0, "it has no outputs");
     Value *result = call->op->lower(call);
-    if (call->op->traits & WIDENED)
+    if (result && call->op->traits & WIDENED)
         result = build_cast(result, call->inputs[0]->type.dtype);
     if (result)
         call_set_output(call, 0, result);

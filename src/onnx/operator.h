@@ -48,11 +48,12 @@ typedef struct Operator {
 } Operator;
 
 /* One family in each ops_*.c. Each ends at a NULL name. */
-extern const Operator activation_operators[], branch_operators[], loop_operators[],
-    scan_operators[], sequence_operators[], elementwise_operators[], gather_operators[],
-    math_operators[], matrix_operators[], conv_transpose_operators[], norm_operators[],
-    reduce_operators[], resize_operators[], shape_operators[], slice_operators[],
-    source_operators[], window_operators[];
+extern const Operator activation_operators[], recurrent_operators[], branch_operators[],
+    loop_operators[], scan_operators[], sequence_operators[], elementwise_operators[],
+    gather_operators[], math_operators[], matrix_operators[], signal_operators[],
+    einsum_operators[], conv_transpose_operators[], norm_operators[], reduce_operators[],
+    resize_operators[], shape_operators[], slice_operators[], source_operators[],
+    window_operators[];
 
 /* One use of a node, with its names resolved. */
 struct Call {

@@ -34,6 +34,7 @@ static AttributeType read_attribute_value(const WireField *field, Attribute *att
         for (numbers = wire_numbers(field, WIRE_VARINT); numbers.rest.size;)
             VEC_PUSH(ctx, attribute->ints, (int64_t)wire_read_number(&numbers, WIRE_VARINT));
         return ATTRIBUTE_INTS;
+    case 9: VEC_PUSH(ctx, attribute->strings, wire_bytes(field)); return ATTRIBUTE_STRINGS;
     case 22: attribute->bytes = wire_bytes(field); return ATTRIBUTE_SPARSE_TENSOR;
     default: return ATTRIBUTE_UNDEFINED;
     }

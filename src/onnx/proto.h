@@ -33,6 +33,7 @@ typedef struct Attribute {
     Bytes bytes; /* a string, or an encoded tensor */
     FloatList floats;
     IntList ints;
+    VEC(Bytes) strings;
     VEC(Bytes) graphs; /* encoded */
 } Attribute;
 
