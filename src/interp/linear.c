@@ -31,6 +31,11 @@ static PanelRow multiply_integers(const Scalar *row, const PanelRow *panel, int6
     return sums;
 }
 
+static PanelRow multiply_panel(DType dtype, const Scalar *row, const PanelRow *panel,
+                               int64_t depth) {
+    return (dtype_is(dtype, CLASS_FLOAT) ? multiply_floats : multiply_integers)(row, panel, depth);
+}
+
 /* The first element of one of the matrices that take up the last two axes. */
 static const char *matrix_start(const View *matrices, int64_t index) {
     const char *data = matrices->data;
@@ -67,9 +72,7 @@ void evaluate_matmul(const Call *call, const View *result) {
             int64_t width = min_i64(columns - column, PANEL_WIDTH);
             load_panel(b, matrix, column, width, panel);
             for (int64_t row = matrix * rows; row < (matrix + 1) * rows; row++) {
-                PanelRow sums = dtype_is(b->dtype, CLASS_FLOAT)
-                                    ? multiply_floats(a + row * depth, panel, depth)
-                                    : multiply_integers(a + row * depth, panel, depth);
+                PanelRow sums = multiply_panel(b->dtype, a + row * depth, panel, depth);
                 store_row(b->dtype, result->data + (row * columns + column) * size, size, width,
                           sums.at);
             }
@@ -134,14 +137,14 @@ static void convolve_panel(const Convolution *c, int64_t group, int64_t pixel, c
         const Scalar *plane = c->x + (group * c->group_inputs + k / c->taps) * c->input_pixels;
         const Scalar *offsets = c->offsets[k % c->taps].at;
         for (int j = 0; j < PANEL_WIDTH; j++)
-            c->panel[k].at[j].f = offsets[j].i < 0 ? 0 : plane[offsets[j].i].f;
+            c->panel[k].at[j] = offsets[j].i < 0 ? (Scalar){0} : plane[offsets[j].i];
     }
     int64_t size = (int64_t)dtype_size(result->dtype);
     for (int64_t i = 0; i < c->group_outputs; i++) {
         int64_t filter = group % c->groups * c->group_outputs + i;
-        PanelRow sums = multiply_floats(c->filters + filter * depth, c->panel, depth);
+        PanelRow sums = multiply_panel(result->dtype, c->filters + filter * depth, c->panel, depth);
         for (int j = 0; c->bias && j < PANEL_WIDTH; j++)
-            sums.at[j].f += c->bias[filter].f;
+            sums.at[j] = apply_function(FN_ADD, result->dtype, sums.at[j], c->bias[filter]);
         int64_t first = (group * c->group_outputs + i) * c->output_pixels + pixel;
         store_row(result->dtype, result->data + first * size, size,
                   min_i64(c->output_pixels - pixel, PANEL_WIDTH), sums.at);

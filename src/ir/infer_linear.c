@@ -13,6 +13,8 @@ const Expr *window_output_size(const Window *window, int axis, const Expr *input
     if (!rounds_up)
         return expr_addi(expr_divi(slack, stride), 1);
     const Expr *last = expr_ceil_divi(slack, stride);
+    if (window->after[axis]->max <= span - stride)
+        return expr_addi(last, 1);
     /* The last window is dropped if it would start after the input's end. */
     const Expr *starting_inside = expr_ceil_divi(before_end, stride);
     return expr_min(expr_addi(last, 1), expr_max(last, starting_inside));
@@ -117,7 +119,7 @@ void infer_conv(const Node *node, Type *result) {
     const Value *x = node->inputs[0];
     const Value *w = node->inputs[1];
     int64_t groups = node->attrs.conv.groups;
-    require_one_type(node, CLASS_FLOAT);
+    require_one_type(node, CLASS_NUMBER);
     *result = slide(node, window, 2, false);
     require(node, value_rank(w) == value_rank(x) && shape_is_static(&w->type.shape),
             "the weights need a static shape of the input's rank");

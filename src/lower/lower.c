@@ -1,5 +1,6 @@
 #include "lower/lower.h"
 
+#include "lower/integers.h"
 #include "lower/passes.h"
 
 static void run_pass(Graph *graph, const Target *target, LowerPass *pass) {
@@ -22,6 +23,7 @@ static void run_pass(Graph *graph, const Target *target, LowerPass *pass) {
 void lower_graph(Graph *graph, const Target *target) {
     graph_sort(graph);
     run_pass(graph, target, expand_attention);
+    run_integers_in_floats(graph);
     run_pass(graph, target, legalize);
     run_pass(graph, target, choose_layout);
     run_pass(graph, target, pack_matmul);

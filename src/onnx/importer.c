@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "onnx/narrow.h"
 #include "onnx/tensor.h"
 
 Importer importer_create(Context *ctx, Bytes model, const char *path, bool is_for_export) {
@@ -36,6 +37,13 @@ void scope_define(Context *ctx, Scope *scope, const char *name, Binding binding)
     if (map_get_name(&scope->bindings, name))
         fail(ctx, TSM_INVALID, "the name '%s' is defined twice", name);
     map_put_name(ctx, &scope->bindings, name, context_copy(ctx, &binding, sizeof binding));
+}
+
+Binding *scope_find(const Scope *scope, const char *name) {
+    Binding *binding = NULL;
+    for (; scope && !binding; scope = scope->outer)
+        binding = map_get_name(&scope->bindings, name);
+    return binding;
 }
 
 void scope_define_initializers(Context *ctx, Scope *scope, const ProtoModel *graph) {
@@ -74,9 +82,7 @@ Item importer_look_up_item(Importer *importer, const Scope *scope, const char *u
                            const char *name) {
     if (!*name)
         return (Item){0};
-    Binding *binding = NULL;
-    for (const Scope *around = scope; around && !binding; around = around->outer)
-        binding = map_get_name(&around->bindings, name);
+    Binding *binding = scope_find(scope, name);
     if (!binding)
         fail_undefined(importer->ctx, scope, user, name);
     /* A sub-graph that has been taken back takes the constants that it read first with it. */
@@ -159,7 +165,9 @@ Call importer_begin_call(Importer *importer, const Scope *scope, const ProtoNode
                  .input_sequences = NEW_ARRAY(ctx, const Sequence *, node->inputs.count),
                  .output_sequences = NEW_ARRAY(ctx, const Sequence *, node->outputs.count)};
     for (int i = 0; i < node->inputs.count; i++) {
-        Item item = importer_look_up_item(importer, scope, call.origin, node->inputs.at[i]);
+        Item item = {call_narrow_input(&call, i)};
+        if (!item.value)
+            item = importer_look_up_item(importer, scope, call.origin, node->inputs.at[i]);
         call.inputs[i] = item.value;
         call.input_sequences[i] = item.sequence;
     }

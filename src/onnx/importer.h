@@ -59,6 +59,8 @@ Scope importer_main_scope(const Importer *importer);
 const char *importer_enter_subject(const Importer *importer, const char *kind, const char *name);
 
 void scope_define(Context *ctx, Scope *scope, const char *name, Binding binding);
+/* Looks in the scopes around it too. NULL if nothing has the name. */
+Binding *scope_find(const Scope *scope, const char *name);
 void scope_define_initializers(Context *ctx, Scope *scope, const ProtoModel *graph);
 /* `user` is the node that asks, or NULL for the graph's outputs. Returns NULL for an absent
  * optional input. */

@@ -77,6 +77,20 @@ Value *call_lower_as(Call *call, const char *name) {
     return operator_named(call, name)->lower(call);
 }
 
+Value *call_lower_on(const Call *call, const char *name, Value **inputs, int count) {
+    ProtoNode node = *call->node;
+    node.inputs = (NameList){0};
+    for (int i = 0; i < count; i++)
+        VEC_PUSH(call->ctx, node.inputs, context_format(call->ctx, "of the inner %s", name));
+    Call inner = *call;
+    inner.node = &node;
+    inner.op = operator_named(call, name);
+    inner.inputs = inputs;
+    inner.input_sequences = NEW_ARRAY(call->ctx, const Sequence *, count);
+    inner.was_input_read = NEW_ARRAY(call->ctx, bool, count);
+    return inner.op->lower(&inner);
+}
+
 typedef struct Activation {
     const char *name;
     const char *parameters[2];

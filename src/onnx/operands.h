@@ -22,6 +22,8 @@ Value *pick(Value *x, int axis, const Expr *index);
 
 /* Lowers the call's node as if it were of another operator. */
 Value *call_lower_as(Call *call, const char *name);
+/* The same on other inputs, of which some may be NULL. */
+Value *call_lower_on(const Call *call, const char *name, Value **inputs, int count);
 /* Applies the operator of one input that has this name. `parameters` are its attributes alpha and
  * beta or gamma, as far as it has them; it takes its defaults for those that are left out. */
 Value *call_activate(const Call *call, const char *name, Value *x, FloatList parameters);

@@ -32,7 +32,9 @@ enum {
     /* The exporter spells its usual lowering in one node again. */
     RAISED = 2,
     /* For export it is never lowered, not even on constants. */
-    KEPT = 4
+    KEPT = 4,
+    /* It can read initializers of 2-bit and 4-bit integers. See onnx/narrow.h. */
+    TAKES_NARROW = 8
 };
 
 typedef VEC(const Expr *) SizeList;
@@ -48,12 +50,14 @@ typedef struct Operator {
 } Operator;
 
 /* One family in each ops_*.c. Each ends at a NULL name. */
-extern const Operator activation_operators[], recurrent_operators[], branch_operators[],
+extern const Operator activation_operators[], group_attention_operators[],
+    contrib_attention_operators[], attention_operators[], recurrent_operators[], branch_operators[],
     loop_operators[], scan_operators[], sequence_operators[], elementwise_operators[],
-    gather_operators[], math_operators[], matrix_operators[], signal_operators[],
-    einsum_operators[], conv_transpose_operators[], norm_operators[], reduce_operators[],
-    resize_operators[], shape_operators[], slice_operators[], source_operators[],
-    window_operators[];
+    gather_operators[], math_operators[], matrix_operators[], image_operators[], roi_operators[],
+    sample_operators[], signal_operators[], einsum_operators[], conv_transpose_operators[],
+    norm_operators[], reduce_operators[], resize_operators[], shape_operators[], slice_operators[],
+    source_operators[], window_operators[], quantize_operators[], integer_product_operators[],
+    qlinear_operators[], block_weights_operators[], pack_operators[], gguf_operators[];
 
 /* One use of a node, with its names resolved. */
 struct Call {

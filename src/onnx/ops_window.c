@@ -1,9 +1,10 @@
 /* Convolution and pooling. */
 #include "onnx/formula.h"
+#include "onnx/sampling.h"
 #include "onnx/window.h"
 
 static Value *lower_conv(Call *call) {
-    Value *x = call_input(call, 0);
+    Value *x = call_float_input(call, 0);
     Value *weights = call_input(call, 1);
     Window window = read_window(call, x, weights);
     return build_conv(x, weights, call_optional_input(call, 2), &window,
@@ -47,7 +48,7 @@ static Value *lower_lp_pool(Call *call) {
 static Value *tap_coordinates(const Call *call, const Window *window, int axis,
                               const Expr *outputs) {
     Value *starts = times(build_iota(call->graph, outputs), (double)window->stride[axis]);
-    starts = plus(insert_axis(starts, 1), (double)-call_size(call, window->before[axis]));
+    starts = subtract(insert_axis(starts, 1), size_like(starts, window->before[axis]));
     Value *taps = build_iota(call->graph, call_expr(call, window->kernel[axis]));
     return add(starts, times(taps, (double)window->dilation[axis]));
 }
@@ -62,30 +63,30 @@ static Value *first_maxima(const Call *call, Value *x, Value *maxima, const Wind
     Value *positions = build_number(call->graph, DTYPE_I64, 0);
     Value *spread = maxima;
     Ints tap_axes = {.count = window->rank};
-    double stride = 1;
+    const Expr *stride = call_expr(call, 1);
     for (int axis = window->rank - 1; axis >= 0; axis--) {
-        double size = (double)call_size(call, value_dim(x, axis + 2));
+        const Expr *size = value_dim(x, axis + 2);
         Value *wanted = tap_coordinates(call, window, axis, value_dim(maxima, axis + 2));
-        Value *inside = clamped(wanted, 0, size - 1);
+        Value *inside = clamped_near(wanted, size, 0, -1);
         Value *is_inside = build_binary(FN_EQUAL, wanted, inside);
-        Value *offsets = build_select(is_inside, times(inside, stride), nowhere);
+        Value *offsets =
+            build_select(is_inside, multiply(inside, size_like(inside, stride)), nowhere);
         positions = add(positions, along_axis(offsets, 2 * axis, 2 * window->rank));
         x = build_gather(x, inside, axis + 2);
         spread = insert_axis(spread, axis + 3);
         tap_axes.at[axis] = 2 * axis + 3;
-        stride *= size;
+        stride = expr_mul(stride, size);
     }
     Value *hits = build_select(is_extreme(x, spread), positions, nowhere);
     return build_reshape(build_reduce(REDUCE_MIN, hits, &tap_axes), &maxima->type.shape);
 }
 
-static Value *to_column_major(const Call *call, Value *position, const Value *x) {
+static Value *to_column_major(Value *position, const Value *x) {
     Value *result = number_like(position, 0);
     for (int axis = value_rank(x) - 1; axis >= 2; axis--) {
-        double size = (double)call_size(call, value_dim(x, axis));
-        result = times(result, size);
-        result = add(result, build_with_number(FN_MOD, position, size));
-        position = build_with_number(FN_DIV, position, size);
+        Value *size = size_like(position, value_dim(x, axis));
+        result = add(multiply(result, size), build_binary(FN_MOD, position, size));
+        position = divide(position, size);
     }
     return result;
 }
@@ -96,11 +97,11 @@ static Value *pool_indices(const Call *call, Value *x, Value *maxima, const Wind
     Value *position = first_maxima(call, x, maxima, window);
     Value *is_found = is_below(position, NOWHERE);
     if (is_column_major)
-        position = to_column_major(call, position, x);
+        position = to_column_major(position, x);
     const Expr *plane_size = shape_product(call->graph->exprs, &x->type.shape, 2, value_rank(x));
-    Value *plane = times(positions_along(x, 0), (double)call_size(call, value_dim(x, 1)));
+    Value *plane = multiply(positions_along(x, 0), size_like(position, value_dim(x, 1)));
     plane = add(plane, positions_along(x, 1));
-    Value *index = add(times(plane, (double)call_size(call, plane_size)), position);
+    Value *index = add(multiply(plane, size_like(plane, plane_size)), position);
     return build_select(is_found, index, number_like(index, -1));
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/integer.h"
 #include "onnx/fields.h"
 
 /* A few bytes of a sparse tensor can ask for any amount of memory. */
@@ -217,6 +218,23 @@ Tensor tensor_read(ExternalFiles *files, Bytes encoded) {
                                      : read_inline(message, &header, &tensor);
     if (tensor.dtype == DTYPE_BOOL)
         tensor.data = with_plain_bools(files->ctx, tensor.data, tensor_bytes(&tensor));
+    return tensor;
+}
+
+NarrowTensor tensor_read_narrow(ExternalFiles *files, Bytes encoded) {
+    static const NarrowTensor types[] = {
+        [21] = {4}, [22] = {4, true}, [25] = {2}, [26] = {2, true}};
+    Wire message = {files->ctx, encoded};
+    TensorHeader header = read_header(message);
+    if (header.element_type < 0 || header.element_type >= COUNT_OF(types) ||
+        types[header.element_type].bits == 0)
+        return (NarrowTensor){0};
+    NarrowTensor tensor = types[header.element_type];
+    tensor.sizes = header.sizes;
+    int64_t count = tensor_elements(&(Tensor){DTYPE_U8, header.sizes});
+    tensor.bytes = (Tensor){DTYPE_U8, {1, {ceil_div(count, 8 / tensor.bits)}}};
+    tensor.bytes.data = header.is_external ? read_external(files, &header, &tensor.bytes)
+                                           : read_inline(message, &header, &tensor.bytes);
     return tensor;
 }
 
