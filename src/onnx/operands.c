@@ -64,7 +64,7 @@ Value *checked_below(Value *indices, const Expr *end) {
     return build_gather(build_iota(graph, end), from_start, 0);
 }
 
-Value *pick(Value *x, int axis, const Expr *index) {
+Value *pick_along(Value *x, int axis, const Expr *index) {
     Value *slice = build_slice_axis(x, axis, index, expr_const(index->pool, 1));
     return build_regroup(slice, axis, axis + 1, &(Shape){0});
 }

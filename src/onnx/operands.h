@@ -18,7 +18,7 @@ void call_refuse_if(const Call *call, bool condition, const char *what);
 /* The int64s as they are, but one that is negative or not below `end` is an error of the call. */
 Value *checked_below(Value *indices, const Expr *end);
 /* The element at `index` along the axis, which is dropped. */
-Value *pick(Value *x, int axis, const Expr *index);
+Value *pick_along(Value *x, int axis, const Expr *index);
 
 /* Lowers the call's node as if it were of another operator. */
 Value *call_lower_as(Call *call, const char *name);

@@ -114,7 +114,8 @@ static const Cell cells[] = {
 /* Past the end of its own sequence, an entry of the batch keeps its memory. */
 static Memory step(const Pass *pass, const Expr *time, Memory memory) {
     const Layer *layer = pass->layer;
-    Memory next = cells[layer->call->op->variant].step(pass, pick(pass->inputs, 0, time), memory);
+    Memory next =
+        cells[layer->call->op->variant].step(pass, pick_along(pass->inputs, 0, time), memory);
     if (!layer->lengths)
         return next;
     Value *is_live = build_binary(FN_LESS, build_size(layer->call->graph, time), layer->lengths);
@@ -149,13 +150,13 @@ static Memory run_for_all(const Pass *pass, Memory first, Value **all) {
     const Expr *time = time_of(pass, &loop);
     Value *history = loop.carried.at[0];
     Memory next = step(pass, time,
-                       (Memory){pick(history, 0, expr_addi(time, pass->is_reversed)),
+                       (Memory){pick_along(history, 0, expr_addi(time, pass->is_reversed)),
                                 first.cell ? loop.carried.at[1] : NULL});
     const Shape starts = {3, {expr_addi(time, !pass->is_reversed), zero, zero}};
     history = build_update(history, insert_axis(next.hidden, 0), &starts, &(Ints){3, {1, 1, 1}});
     Value **last = loop_end(&loop, (Value *[]){history, next.cell});
     *all = build_slice_axis(last[0], 0, call_expr(layer->call, !pass->is_reversed), layer->length);
-    return (Memory){pick(last[0], 0, pass->is_reversed ? zero : layer->length),
+    return (Memory){pick_along(last[0], 0, pass->is_reversed ? zero : layer->length),
                     first.cell ? last[1] : NULL};
 }
 
@@ -184,12 +185,12 @@ static void add_biases(Pass *pass, Value *biases, int gate_count) {
 
 static void take_weights(Pass *pass, const Expr *direction) {
     const Layer *layer = pass->layer;
-    Value *input_weights = build_move_axis(pick(layer->input_weights, 0, direction), 0, 1);
+    Value *input_weights = build_move_axis(pick_along(layer->input_weights, 0, direction), 0, 1);
     pass->inputs = build_matmul(layer->x, input_weights);
-    pass->weights = build_move_axis(pick(layer->weights, 0, direction), 0, 1);
-    pass->peepholes = layer->peepholes ? pick(layer->peepholes, 0, direction) : NULL;
+    pass->weights = build_move_axis(pick_along(layer->weights, 0, direction), 0, 1);
+    pass->peepholes = layer->peepholes ? pick_along(layer->peepholes, 0, direction) : NULL;
     if (layer->biases)
-        add_biases(pass, pick(layer->biases, 0, direction),
+        add_biases(pass, pick_along(layer->biases, 0, direction),
                    cells[layer->call->op->variant].gate_count);
 }
 
@@ -276,8 +277,8 @@ static Value *lower_recurrent(Call *call) {
         const Expr *position = call_expr(call, i);
         Pass pass = {&layer, functions, direction == REVERSE || i == 1};
         take_weights(&pass, position);
-        Memory first = {pick(layer.initial[0], 0, position),
-                        layer.initial[1] ? pick(layer.initial[1], 0, position) : NULL};
+        Memory first = {pick_along(layer.initial[0], 0, position),
+                        layer.initial[1] ? pick_along(layer.initial[1], 0, position) : NULL};
         Memory last = run(&pass, first, &outputs[0][i]);
         outputs[1][i] = last.hidden;
         outputs[2][i] = last.cell;
