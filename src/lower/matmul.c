@@ -5,6 +5,8 @@
 enum {
     ROWS_THAT_REPAY_A_COPY = 32,
     SHORTEST_DOT = 64,
+    LONG_ROW = 1024, /* columns: a page of them */
+    ROWS_IN_A_BAND = 32,
     LONGEST_VIEW = 8
 };
 
@@ -56,18 +58,41 @@ static bool adjoins_along(const Value *x, int axis) {
     return stride && expr_is(stride, 1);
 }
 
+static bool has_few_rows(const Value *a, const Value *b) {
+    const Shape *shape = &a->type.shape;
+    int first_row = value_rank(b) == 2 ? 0 : shape->rank - 2;
+    return shape_product(a->node->graph->exprs, shape, first_row, shape->rank - 1)->max <= FEW_ROWS;
+}
+
 /* A matrix times a few vectors takes as long as the matrix takes to read, so it is read once, as it
  * lies. Tiles would have it packed first, or would fill one lane. */
 static bool is_better_as_sum(const Value *a, const Value *b, int64_t width) {
     const Expr *columns = value_dim(b, -1);
     if (expr_is(columns, 1) && value_dim(b, -2)->max >= SHORTEST_DOT)
         return adjoins_along(a, value_rank(a) - 1);
-    const Shape *shape = &a->type.shape;
-    int first_row = value_rank(b) == 2 ? 0 : shape->rank - 2;
-    if (b->is_constant ||
-        shape_product(columns->pool, shape, first_row, shape->rank - 1)->max > FEW_ROWS)
+    if (b->is_constant || !has_few_rows(a, b))
         return false;
     return !expr_is(expr_modi(columns, width), 0) || !adjoins_along(b, value_rank(b) - 1);
+}
+
+static Value *packed_product(Value *a, Value *b, const Target *target) {
+    const Expr *columns = value_dim(b, -1);
+    Value *panels = pack_panels(b, panel_width(columns, target));
+    /* Tiles can read panels in place, but strided rows crowd a few sets of the cache. */
+    if (!b->is_constant && value_dim(a, -2)->max >= ROWS_THAT_REPAY_A_COPY)
+        panels = build_unary(FN_COPY, panels);
+    return build_node(a->node->graph, OP_PACKED_MATMUL, (Value *[]){a, panels}, 2,
+                      &(Attrs){.columns = columns});
+}
+
+/* A panel of long rows touches a new page at every step. A band of rows at a time is a few streams,
+ * which the processor fetches ahead. */
+static Value *product_in_bands(Value *a, Value *b, const Target *target) {
+    const Expr *band = expr_const(a->node->graph->exprs, ROWS_IN_A_BAND);
+    const Shape bands = {2, {expr_div(value_dim(b, 0), band), band}};
+    Value *products = packed_product(build_move_axis(build_regroup(a, 1, 2, &bands), 1, 0),
+                                     build_regroup(b, 0, 1, &bands), target);
+    return build_regroup(build_reduce(REDUCE_SUM, products, &(Ints){1, {0}}), 0, 1, &(Shape){0});
 }
 
 Value *pack_matmul(Node *node, const Target *target) {
@@ -75,13 +100,10 @@ Value *pack_matmul(Node *node, const Target *target) {
         return NULL;
     Value *a = node->inputs[0];
     Value *b = node->inputs[1];
-    const Expr *columns = value_dim(b, -1);
-    if (is_better_as_sum(a, b, panel_width(columns, target)))
+    if (value_rank(a) < MAX_RANK && is_better_as_sum(a, b, panel_width(value_dim(b, -1), target)))
         return matmul_as_sum(node);
-    Value *panels = pack_panels(b, panel_width(columns, target));
-    /* Tiles can read panels in place, but strided rows crowd a few sets of the cache. */
-    if (!b->is_constant && value_dim(a, -2)->max >= ROWS_THAT_REPAY_A_COPY)
-        panels = build_unary(FN_COPY, panels);
-    return build_node(node->graph, OP_PACKED_MATMUL, (Value *[]){a, panels}, 2,
-                      &(Attrs){.columns = columns});
+    if (!b->is_constant && value_rank(a) == 2 && expr_is(value_dim(a, 0), 1) &&
+        value_dim(b, 1)->min >= LONG_ROW && expr_is(expr_modi(value_dim(b, 0), ROWS_IN_A_BAND), 0))
+        return product_in_bands(a, b, target);
+    return packed_product(a, b, target);
 }

@@ -1,0 +1,73 @@
+/* Code whose path or boxes follow the sizes of a call, against the interpreter. */
+#include <string.h>
+
+#include "interp/interp.h"
+#include "support/compare.h"
+#include "support/compiled.h"
+#include "support/graph_text.h"
+#include "support/harness.h"
+#include "support/random_graph.h"
+
+/* Each seed gives every symbol another size, from its least up. */
+static void check_at_sizes(Context *ctx, const char *text, const char *expected_kind) {
+    const Graph *reference = graph_from_text(ctx, text);
+    const Bundle *bundle = compile_graph(graph_from_text(ctx, text), "native", 3);
+    bool has_kind = false;
+    for (size_t i = 0; i < bundle->model->kernel_count; i++)
+        has_kind |= strcmp(bundle->model->kernels[i]->kind, expected_kind) == 0;
+    assert_true(has_kind);
+    for (uint64_t seed = 0; seed < 7; seed++) {
+        const Tensor *inputs = random_inputs(reference, seed);
+        Outcome outcome = run_fenced(ctx, bundle, inputs, run_in_reverse, NULL);
+        assert_int_equal(outcome.status, TSB_OK);
+        assert_tensors_close(ctx, outcome.outputs, interp_graph(reference, inputs),
+                             reference->outputs.count, 1e-5, text);
+    }
+}
+
+static void a_product_may_have_no_depth_rows_or_columns(Context *ctx) {
+    check_at_sizes(ctx,
+                   "symbol k 0..9\nsymbol n 0..70\n"
+                   "a = input float32[9, k]\nb = input float32[k, 20]\n"
+                   "c = input float32[n, 5]\nd = input float32[5, n]\n"
+                   "y = matmul(a, b)\nz = matmul(c, d)\nw = softmax(z) axis=1\n"
+                   "r = reduce(a) kind=max axes=[1]\noutput(y)\noutput(w)\noutput(r)",
+                   "matmul");
+}
+
+static void few_queries_read_a_cache_as_it_lies(Context *ctx) {
+    check_at_sizes(ctx,
+                   "symbol m 1..40\nsymbol n 30..90\n"
+                   "q = input float32[2, m, 24]\nk = input float32[2, n, 24]\n"
+                   "v = input float32[2, n, 16]\nmask = input float32[2, m, n]\n"
+                   "t = transpose(k) order=[0, 2, 1]\n"
+                   "y = attention(q, t, v, mask) scale=0.2\noutput(y)",
+                   "reduce");
+}
+
+static void a_matrix_meets_a_vector_on_either_side(Context *ctx) {
+    check_at_sizes(ctx,
+                   "m = input float32[96, 1024]\nleft = input float32[1, 96]\n"
+                   "right = input float32[1024, 1]\nrows = input float32[3, 1024]\n"
+                   "t = transpose(m) order=[1, 0]\n"
+                   "x = matmul(left, m)\ny = matmul(m, right)\nz = matmul(rows, t)\n"
+                   "output(x)\noutput(y)\noutput(z)",
+                   "reduce");
+}
+
+static void threads_share_the_boxes_of_any_size(Context *ctx) {
+    check_at_sizes(ctx,
+                   "symbol n 1..600\nx = input float32[n, 400]\nw = input float32[400, 320]\n"
+                   "p = matmul(x, w)\ny = normalize(p) axis=1 epsilon=0.1\noutput(y)",
+                   "matmul");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        GUARDED_TEST(a_product_may_have_no_depth_rows_or_columns),
+        GUARDED_TEST(few_queries_read_a_cache_as_it_lies),
+        GUARDED_TEST(a_matrix_meets_a_vector_on_either_side),
+        GUARDED_TEST(threads_share_the_boxes_of_any_size),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
