@@ -15,6 +15,11 @@ enum {
 
 static const Operator *const families[] = {
     activation_operators,
+    cumulative_operators,
+    ngram_operators,
+    random_operators,
+    scatter_operators,
+    select_operators,
     group_attention_operators,
     contrib_attention_operators,
     attention_operators,

@@ -32,6 +32,10 @@ static inline Value *number_like(const Value *x, double number) {
     return build_number(x->node->graph, x->type.dtype, number);
 }
 
+static inline Value *size_like(const Value *x, const Expr *size) {
+    return build_cast(build_size(x->node->graph, size), x->type.dtype);
+}
+
 static inline Value *is_below(Value *x, double number) {
     return build_with_number(FN_LESS, x, number);
 }

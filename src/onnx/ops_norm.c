@@ -1,4 +1,5 @@
 /* Softmaxes and normalisations. */
+#include "ir/dynamic.h"
 #include "onnx/formula.h"
 #include "onnx/operator.h"
 #include "onnx/tensor.h"
@@ -80,7 +81,10 @@ static Value *channel_parameter(Call *call, int index, const Value *x, int end) 
     Shape shape = {0};
     for (int axis = 1; axis < end; axis++)
         shape_push(&shape, value_dim(x, axis));
-    if (value_max_elements(value) != shape_max_elements(&shape))
+    ExprPool *exprs = call->graph->exprs;
+    if (!build_require_equal(call->graph,
+                             shape_product(exprs, &value->type.shape, 0, value_rank(value)),
+                             shape_product(exprs, &shape, 0, shape.rank)))
         fail(call->ctx, TSM_INVALID, "input %d must have the shape %s, not %s", index,
              shape_string(call->ctx, &shape), shape_string(call->ctx, &value->type.shape));
     return along_axis(build_reshape(value, &shape), 1, value_rank(x));
@@ -134,10 +138,10 @@ static Value *lower_group_norm(Call *call) {
     Value *x = stashed(call, call_float_input(call, 0), read_stash_type(call));
     int64_t groups = call_required_int(call, "num_groups");
     call_require(call, value_rank(x) >= 2, "the input needs a batch axis and a channel axis");
-    int64_t channels = call_size(call, value_dim(x, 1));
-    call_require(call, groups >= 1 && channels % groups == 0,
-                 "num_groups must divide the number of channels");
-    Shape split = {2, {call_expr(call, groups), call_expr(call, channels / groups)}};
+    const char *rule = "num_groups must divide the number of channels";
+    call_require(call, groups >= 1, rule);
+    call_require_equal(call, expr_modi(value_dim(x, 1), groups), call_expr(call, 0), rule);
+    Shape split = {2, {call_expr(call, groups), expr_divi(value_dim(x, 1), groups)}};
     Value *y = build_normalize(build_regroup(x, 1, 2, &split), 2, read_epsilon(call), true);
     if (call->opset < 21)
         return build_reshape(scale_and_shift_channels(call, y), &x->type.shape);

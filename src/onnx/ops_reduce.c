@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "ir/dynamic.h"
 #include "onnx/formula.h"
 #include "onnx/operator.h"
 
@@ -66,7 +67,8 @@ static Value *lower_arg_extreme(Call *call) {
     int axis = call_axis(call, call_int(call, "axis", 0), value_rank(x));
     Reducing r = {x, {1, {axis}}, call_flag(call, "keepdims", true)};
     Reduction pick = call_flag(call, "select_last_index", false) ? REDUCE_MAX : REDUCE_MIN;
-    call_require(call, value_dim(x, axis)->max > 0, "the axis is empty");
+    call_require(call, build_require(call->graph, expr_addi(value_dim(x, axis), -1)),
+                 "the axis is empty");
     Value *is_hit = is_extreme(x, build_reduce((Reduction)call->op->variant, x, &r.axes));
     Value *never = build_scalar(call->graph, DTYPE_I64, reduction_identity(pick, DTYPE_I64));
     Value *hits = build_select(is_hit, positions_along(x, axis), never);

@@ -5,6 +5,10 @@
 #include "onnx/operator.h"
 #include "onnx/resample.h"
 
+enum {
+    SCALE_PARTS = 64
+};
+
 typedef enum AspectPolicy {
     ASPECT_STRETCH,
     ASPECT_NOT_LARGER,
@@ -26,17 +30,22 @@ static FloatList floats_input(Call *call, int index) {
     return list;
 }
 
-static void keep_all_axes(const Call *call, const Value *x, Resampling *resampling) {
-    for (int axis = 0; axis < value_rank(x); axis++) {
-        int64_t size = call_size(call, value_dim(x, axis));
-        resampling->axes[axis] = (AxisResampling){size, size, 1, 0, 1};
-    }
+static void keep_all_axes(const Value *x, Resampling *resampling) {
+    for (int axis = 0; axis < value_rank(x); axis++)
+        resampling->axes[axis] = (AxisResampling){value_dim(x, axis), value_dim(x, axis)};
 }
 
-static void set_size(AxisResampling *axis, float scale, float size) {
-    axis->scale = scale;
-    if (scale != 1)
-        axis->to = scalar_convert((Scalar){.f = size}, DTYPE_F32, DTYPE_I64).i;
+static Value *as_float32(const Call *call, const Expr *size) {
+    return build_cast(build_size(call->graph, size), DTYPE_F32);
+}
+
+/* The product is in float32, so a symbolic size follows by a formula only where that is exact. */
+static const Expr *scaled_size(const Call *call, const AxisResampling *axis, float scale) {
+    double parts = fmin(ceil((double)scale * SCALE_PARTS), INT32_MAX);
+    const Expr *most = expr_divi(expr_muli(axis->from, (int64_t)parts), SCALE_PARTS);
+    if (!expr_is_const(axis->from) && parts == (double)scale * SCALE_PARTS)
+        return most;
+    return size_from_float(multiply(axis->scale, as_float32(call, axis->from)), expr_addi(most, 1));
 }
 
 static void apply_scales(const Call *call, const Ints *axes, FloatList scales,
@@ -44,39 +53,87 @@ static void apply_scales(const Call *call, const Ints *axes, FloatList scales,
     call_require(call, scales.count == axes->count, "each resized axis needs one scale");
     for (int i = 0; i < scales.count; i++) {
         AxisResampling *axis = &resampling->axes[axes->at[i]];
-        call_require(call, scales.at[i] > 0 && isfinite(scales.at[i]), "a scale must be positive");
-        set_size(axis, scales.at[i], scales.at[i] * (float)axis->from);
+        float scale = scales.at[i];
+        call_require(call, scale > 0 && isfinite(scale), "a scale must be positive");
+        if (scale == 1)
+            continue;
+        axis->scale = build_number(call->graph, DTYPE_F32, scale);
+        axis->least_scale = scale;
+        axis->factor = scale == floorf(scale) && scale < (float)INT32_MAX ? (int64_t)scale : 0;
+        axis->to = scaled_size(call, axis, scale);
     }
 }
 
-static void apply_sizes(const Call *call, const Ints *axes, IntList sizes, AspectPolicy policy,
+static void stretch_axis(const Call *call, AxisResampling *axis, const Expr *size) {
+    call_require(call,
+                 size->max >= 0 && (size->max > 0 || axis->from->min <= 0) &&
+                     (size->min <= 0 || axis->from->max > 0),
+                 "a size must be positive, or 0 for an empty axis");
+    if (size == axis->from || axis->from->max == 0)
+        return;
+    int64_t factor = size->max / axis->from->max;
+    axis->to = size;
+    axis->factor = size == expr_muli(axis->from, factor) ? factor : 0;
+    axis->scale = divide(as_float32(call, size), as_float32(call, axis->from));
+    axis->least_scale = fmax((double)size->min, 1) / (double)axis->from->max;
+}
+
+/* Gives all the axes the least, or the greatest, of their scales. */
+static void keep_aspect(const Call *call, const Ints *axes, Function choice,
+                        Resampling *resampling) {
+    Value *common = NULL;
+    double least = 1;
+    double greatest = 1;
+    for (int i = 0; i < axes->count; i++) {
+        const AxisResampling *axis = &resampling->axes[axes->at[i]];
+        Value *scale = axis->scale ? axis->scale : build_number(call->graph, DTYPE_F32, 1);
+        common = common ? build_binary(choice, common, scale) : scale;
+        least = axis->scale ? fmin(least, axis->least_scale) : least;
+        greatest = fmax(greatest, (double)axis->to->max / fmax((double)axis->from->min, 1));
+    }
+    for (int i = 0; i < axes->count; i++) {
+        AxisResampling *axis = &resampling->axes[axes->at[i]];
+        const Expr *most = choice == FN_MIN
+                               ? axis->to
+                               : expr_muli(axis->from, (int64_t)fmin(ceil(greatest), INT32_MAX));
+        Value *size = build_cast(multiply(common, as_float32(call, axis->from)), DTYPE_F64);
+        *axis = (AxisResampling){axis->from, size_from_float(plus(size, 0.5), most), common, least};
+    }
+}
+
+static void apply_sizes(const Call *call, const Ints *axes, SizeList sizes, AspectPolicy policy,
                         Resampling *resampling) {
     call_require(call, sizes.count == axes->count, "each resized axis needs one size");
-    float common = policy == ASPECT_NOT_LARGER ? INFINITY : 0;
-    for (int i = 0; i < sizes.count; i++) {
-        AxisResampling *axis = &resampling->axes[axes->at[i]];
-        call_require(call, sizes.at[i] >= 0 && (sizes.at[i] == 0) == (axis->from == 0),
-                     "a size must be positive, or 0 for an empty axis");
-        axis->to = sizes.at[i];
-        axis->scale = axis->from ? (float)axis->to / (float)axis->from : 1;
-        common = (policy == ASPECT_NOT_LARGER ? fminf : fmaxf)(common, axis->scale);
-    }
-    for (int i = 0; policy != ASPECT_STRETCH && i < sizes.count; i++) {
-        AxisResampling *axis = &resampling->axes[axes->at[i]];
-        axis->to = axis->from;
-        set_size(axis, common, roundf(common * (float)axis->from));
-    }
+    for (int i = 0; i < sizes.count; i++)
+        stretch_axis(call, &resampling->axes[axes->at[i]], sizes.at[i]);
+    if (policy != ASPECT_STRETCH)
+        keep_aspect(call, axes, policy == ASPECT_NOT_LARGER ? FN_MIN : FN_MAX, resampling);
+}
+
+static Value *element_at(const Call *call, Value *list, int index) {
+    return build_reshape(build_slice_axis(list, 0, call_expr(call, index), call_expr(call, 1)),
+                         &(Shape){0});
 }
 
 static void apply_crop(Call *call, const Ints *axes, Resampling *resampling) {
     if (!is_given(call, 1) || resampling->mapping != MAPPING_TF_CROP_AND_RESIZE)
         return;
-    FloatList roi = floats_input(call, 1);
-    call_require(call, roi.count == 2 * axes->count, "roi needs a start and an end for each axis");
-    for (int i = 0; i < roi.count; i++) {
-        AxisResampling *axis = &resampling->axes[axes->at[i % axes->count]];
-        call_require(call, isfinite(roi.at[i]), "roi must be finite");
-        *(i < axes->count ? &axis->crop_start : &axis->crop_end) = roi.at[i];
+    Value *roi = build_cast(call_float_input(call, 1), DTYPE_F32);
+    call_require(call, value_rank(roi) == 1 && expr_is(value_dim(roi, 0), 2 * axes->count),
+                 "roi needs a start and an end for each axis");
+    FloatList known = roi->is_constant ? floats_input(call, 1) : (FloatList){0};
+    for (int i = 0; i < known.count; i++)
+        call_require(call, isfinite(known.at[i]), "roi must be finite");
+    for (int i = 0; i < axes->count; i++) {
+        AxisResampling *axis = &resampling->axes[axes->at[i]];
+        if (known.count > 0 && known.at[i] == 0 && known.at[axes->count + i] == 1)
+            continue;
+        axis->crop_start = element_at(call, roi, i);
+        axis->crop_end = element_at(call, roi, axes->count + i);
+        if (!axis->scale) {
+            axis->scale = number_like(roi, 1);
+            axis->least_scale = 1;
+        }
     }
 }
 
@@ -91,7 +148,7 @@ static Value *lower_upsample(Call *call) {
         call->opset < 9 ? call_attribute(call, "scales", ATTRIBUTE_FLOATS) : NULL;
     call_require(call, scales || call->opset >= 9, "the attribute 'scales' is missing");
     Ints axes = axis_range(0, value_rank(x));
-    keep_all_axes(call, x, &resampling);
+    keep_all_axes(x, &resampling);
     apply_scales(call, &axes, scales ? scales->floats : floats_input(call, 1), &resampling);
     return resample(x, &resampling);
 }
@@ -124,14 +181,14 @@ static Value *lower_resize(Call *call) {
     Ints axes = call_axes(call, call_ints(call, "axes"), value_rank(x));
     if (axes.count == 0)
         axes = axis_range(0, value_rank(x));
-    keep_all_axes(call, x, &resampling);
-    apply_crop(call, &axes, &resampling);
+    keep_all_axes(x, &resampling);
     call_require(call, is_given(call, 2) != is_given(call, 3),
                  "exactly one of scales and sizes must be given");
     if (is_given(call, 2))
         apply_scales(call, &axes, floats_input(call, 2), &resampling);
     else
-        apply_sizes(call, &axes, call_ints_input(call, 3), policy, &resampling);
+        apply_sizes(call, &axes, call_sizes_input(call, 3), policy, &resampling);
+    apply_crop(call, &axes, &resampling);
     return resample(x, &resampling);
 }
 

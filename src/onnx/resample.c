@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "interp/interp.h"
+#include "ir/dynamic.h"
 #include "onnx/formula.h"
 
 enum {
@@ -12,154 +14,169 @@ enum {
 /* A half stays a half when the rounding of the scale has nudged it. */
 static const double TIE_TOLERANCE = 1e-6;
 
+const Expr *size_from_float(Value *x, const Expr *most) {
+    Value *count = build_cast(x, DTYPE_I64);
+    if (!count->is_constant)
+        return build_measure(count, most, NULL);
+    return expr_const(most->pool, scalar_load(DTYPE_I64, interp_constant(count).data, 0).i);
+}
+
+static Value *symmetric_coordinates(Value *x, const AxisResampling *axis) {
+    Value *from = size_like(x, axis->from);
+    Value *ratio = divide(size_like(x, axis->to), multiply(axis->scale, from));
+    Value *offset = multiply(times(from, 0.5), subtract(number_like(x, 1), ratio));
+    Value *centers =
+        divide(plus(build_cast(x, DTYPE_F64), 0.5), build_cast(axis->scale, DTYPE_F64));
+    return build_cast(plus(add(build_cast(offset, DTYPE_F64), centers), -0.5), DTYPE_F32);
+}
+
 /* In float32, as other runtimes do, so that a coordinate near a tie picks the same element. */
-static float source_coordinate(Mapping mapping, const AxisResampling *axis, int64_t index) {
-    float x = (float)index;
-    float from = (float)axis->from;
-    float to = (float)axis->to;
-    float centered = (x + 0.5F) / axis->scale - 0.5F;
+static Value *source_coordinates(Mapping mapping, const AxisResampling *axis) {
+    Value *x = build_cast(build_iota(axis->scale->node->graph, axis->to), DTYPE_F32);
+    Value *last_from = size_like(x, expr_addi(axis->from, -1));
+    Value *last_to = size_like(x, expr_addi(axis->to, -1));
+    Value *has_many = is_above(last_to, 0);
+    Value *zero = number_like(x, 0);
+    Value *centers = divide(plus(x, 0.5), axis->scale);
     switch (mapping) {
-    case MAPPING_HALF_PIXEL: return centered;
-    case MAPPING_HALF_PIXEL_SYMMETRIC: {
-        float offset = from / 2 * (1 - to / (axis->scale * from));
-        return (float)(offset + (x + 0.5) / axis->scale - 0.5);
+    case MAPPING_HALF_PIXEL: return plus(centers, -0.5);
+    case MAPPING_HALF_PIXEL_SYMMETRIC: return symmetric_coordinates(x, axis);
+    case MAPPING_PYTORCH_HALF_PIXEL: return build_select(has_many, plus(centers, -0.5), zero);
+    case MAPPING_ALIGN_CORNERS:
+        return build_select(has_many, divide(multiply(x, last_from), last_to), zero);
+    case MAPPING_ASYMMETRIC: return divide(x, axis->scale);
+    case MAPPING_TF_HALF_PIXEL_FOR_NN: return centers;
+    default: break;
     }
-    case MAPPING_PYTORCH_HALF_PIXEL: return to > 1 ? centered : 0;
-    case MAPPING_ALIGN_CORNERS: return to > 1 ? x * (from - 1) / (to - 1) : 0;
-    case MAPPING_ASYMMETRIC: return x / axis->scale;
-    case MAPPING_TF_HALF_PIXEL_FOR_NN: return (x + 0.5F) / axis->scale;
-    default:
-        if (to <= 1)
-            return 0.5F * (axis->crop_start + axis->crop_end) * (from - 1);
-        return axis->crop_start * (from - 1) +
-               x * (axis->crop_end - axis->crop_start) * (from - 1) / (to - 1);
-    }
+    Value *start = axis->crop_start ? axis->crop_start : zero;
+    Value *end = axis->crop_end ? axis->crop_end : number_like(x, 1);
+    Value *steps = divide(multiply(multiply(x, subtract(end, start)), last_from), last_to);
+    return build_select(has_many, add(multiply(start, last_from), steps),
+                        multiply(times(add(start, end), 0.5), last_from));
 }
 
-static double rounded(Rounding rounding, double x, float scale) {
+static Value *rounded(Rounding rounding, Value *x, Value *scale) {
     switch (rounding) {
-    case ROUNDING_HALF_DOWN: return ceil(x - 0.5 - TIE_TOLERANCE);
-    case ROUNDING_HALF_UP: return floor(x + 0.5 + TIE_TOLERANCE);
-    case ROUNDING_DOWN: return floor(x);
-    case ROUNDING_UP: return ceil(x);
-    default: return scale < 1 ? ceil(x) : floor(x);
+    case ROUNDING_HALF_DOWN: return build_unary(FN_CEIL, plus(x, -0.5 - TIE_TOLERANCE));
+    case ROUNDING_HALF_UP: return build_unary(FN_FLOOR, plus(x, 0.5 + TIE_TOLERANCE));
+    case ROUNDING_DOWN: return build_unary(FN_FLOOR, x);
+    case ROUNDING_UP: return build_unary(FN_CEIL, x);
+    default:
+        return build_select(is_below(scale, 1), build_unary(FN_CEIL, x), build_unary(FN_FLOOR, x));
     }
 }
 
-static int64_t clamped_index(double index, int64_t size) {
-    return (int64_t)fmin(fmax(index, 0), (double)(size - 1));
+static Value *clamped_indices(Value *positions, const Expr *size) {
+    return build_cast(clamped_near(positions, size, 0, -1), DTYPE_I64);
 }
 
-static double filter_weight(const Resampling *resampling, double distance) {
-    double a = resampling->cubic_coefficient;
-    double d = fabs(distance);
-    if (resampling->filter == FILTER_LINEAR)
-        return fmax(1 - d, 0);
-    if (d <= 1)
-        return ((a + 2) * d - (a + 3)) * d * d + 1;
-    return d < 2 ? a * (((d - 5) * d + 8) * d - 4) : 0;
+/* Whether each input becomes `factor` equal outputs. */
+static bool just_repeats(const Resampling *resampling, int64_t factor) {
+    if (resampling->filter != FILTER_NEAREST || factor == 0)
+        return false;
+    Rounding rounding = resampling->rounding;
+    bool rounds_down = rounding == ROUNDING_DOWN || rounding == ROUNDING_UP_IF_SHRINKING;
+    switch (resampling->mapping) {
+    case MAPPING_HALF_PIXEL:
+    case MAPPING_HALF_PIXEL_SYMMETRIC:
+    case MAPPING_PYTORCH_HALF_PIXEL:
+        return rounding == ROUNDING_HALF_DOWN || rounding == ROUNDING_HALF_UP;
+    case MAPPING_ASYMMETRIC: return rounds_down || (rounding == ROUNDING_HALF_DOWN && factor == 2);
+    case MAPPING_TF_HALF_PIXEL_FOR_NN: return rounds_down;
+    default: return false;
+    }
 }
 
-/* Output i is the sum over t of weights[t][i] * x[indices[t][i]]. */
-typedef struct Taps {
-    int64_t count, outputs;
-    double squeeze; /* of distances: below 1, it widens the filter against aliasing */
-    int64_t *indices;
-    double *weights;
-} Taps;
+static Value *repeat_axis(Value *x, int axis, int64_t factor) {
+    x = insert_axis(x, axis + 1);
+    Shape shape = x->type.shape;
+    shape.dims[axis + 1] = expr_const(x->node->graph->exprs, factor);
+    return build_regroup(build_broadcast(x, &shape), axis, axis + 2,
+                         &(Shape){1, {expr_muli(shape.dims[axis], factor)}});
+}
 
-static Taps allocate_taps(Context *ctx, const Resampling *resampling, const AxisResampling *axis) {
-    double squeeze = resampling->antialiases ? fmin(axis->scale, 1) : 1;
+/* How many taps lie on each side of a coordinate. */
+static const Expr *filter_reach(const Resampling *resampling, const AxisResampling *axis,
+                                Value *squeeze) {
     double radius = resampling->filter == FILTER_CUBIC ? 2 : 1;
-    double count = resampling->filter == FILTER_NEAREST ? 1 : 2 * ceil(radius / squeeze);
-    if (count * (double)axis->to > MAX_TABLE_ENTRIES)
-        fail(ctx, TSM_LIMIT, "resizing an axis would take more than %d weights", MAX_TABLE_ENTRIES);
-    int64_t entries = (int64_t)count * axis->to;
-    return (Taps){(int64_t)count, axis->to, squeeze, NEW_ARRAY(ctx, int64_t, entries),
-                  NEW_ARRAY(ctx, double, entries)};
+    /* With room for the rounding of the scale. */
+    double most = fmin(radius / fmin(axis->least_scale, 1) * 1.001 + 1, INT32_MAX);
+    return size_from_float(build_unary(FN_CEIL, divide(number_like(squeeze, radius), squeeze)),
+                           expr_const(axis->to->pool, (int64_t)most));
 }
 
-static void fill_taps(Taps *taps, const Resampling *resampling, int64_t size, int64_t output,
-                      double source) {
-    double first = floor(source) + 1 - (double)taps->count / 2;
-    double total = 0;
-    for (int64_t t = 0; t < taps->count; t++) {
-        double position = first + (double)t;
-        int64_t index = clamped_index(position, size);
-        double weight = filter_weight(resampling, (position - source) * taps->squeeze);
-        if (resampling->excludes_outside && (double)index != position)
-            weight = 0;
-        /* An unused tap reads what is read anyway, lest it spread a NaN from further off. */
-        taps->indices[t * taps->outputs + output] =
-            weight == 0 ? clamped_index(round(source), size) : index;
-        taps->weights[t * taps->outputs + output] = weight;
-        total += weight;
+/* [taps, outputs]. Against aliasing, distances are squeezed, which widens the filter. */
+static Taps filter_taps(const Resampling *resampling, const AxisResampling *axis, Value *sources) {
+    Graph *graph = sources->node->graph;
+    bool widens = resampling->antialiases && axis->least_scale < 1;
+    Value *squeeze = widens ? build_with_number(FN_MIN, build_cast(axis->scale, DTYPE_F64), 1)
+                            : number_like(sources, 1);
+    const Expr *reach = filter_reach(resampling, axis, squeeze);
+    if (2 * (double)reach->min * (double)axis->to->min > MAX_TABLE_ENTRIES)
+        fail(graph->ctx, TSM_LIMIT, "resizing an axis would take more than %d weights",
+             MAX_TABLE_ENTRIES);
+    Value *offsets = build_cast(build_iota(graph, expr_muli(reach, 2)), DTYPE_F64);
+    offsets = subtract(insert_axis(offsets, 1), size_like(offsets, expr_addi(reach, -1)));
+    Value *positions = add(build_unary(FN_FLOOR, sources), offsets);
+    Value *weights = filter_weights(multiply(subtract(positions, sources), squeeze),
+                                    resampling->filter, resampling->cubic_coefficient);
+    if (resampling->excludes_outside)
+        weights = build_select(
+            build_binary(FN_EQUAL, positions, clamped_near(positions, axis->from, 0, -1)), weights,
+            number_like(weights, 0));
+    /* An unused tap reads what is read anyway, lest it spread a NaN from further off. */
+    positions = build_select(build_with_number(FN_EQUAL, weights, 0),
+                             build_unary(FN_ROUND, sources), positions);
+    if (widens || resampling->excludes_outside) {
+        Value *total = build_reduce(REDUCE_SUM, weights, &(Ints){1, {0}});
+        weights =
+            build_select(build_with_number(FN_EQUAL, total, 0), weights, divide(weights, total));
     }
-    for (int64_t t = 0; total != 0 && t < taps->count; t++)
-        taps->weights[t * taps->outputs + output] /= total;
+    return (Taps){clamped_indices(positions, axis->from), weights};
 }
 
-static Taps plan_taps(Context *ctx, const Resampling *resampling, const AxisResampling *axis) {
-    Taps taps = allocate_taps(ctx, resampling, axis);
-    for (int64_t i = 0; i < axis->to; i++) {
-        double source = source_coordinate(resampling->mapping, axis, i);
-        if (resampling->filter == FILTER_NEAREST)
-            taps.indices[i] =
-                clamped_index(rounded(resampling->rounding, source, axis->scale), axis->from);
-        else
-            fill_taps(&taps, resampling, axis->from, i, source);
-    }
-    return taps;
-}
-
-static Value *gather_taps(Value *x, int axis, const Taps *taps, int64_t first, Ints sizes) {
-    Tensor indices = {DTYPE_I64, sizes, taps->indices + first * taps->outputs};
-    return build_gather(x, build_constant(x->node->graph, &indices), axis);
-}
-
-static Value *weighted_taps(Value *x, int axis, const Taps *taps, int64_t first, Ints sizes) {
-    Value *gathered = gather_taps(x, axis, taps, first, sizes);
-    Tensor table = {DTYPE_F64, sizes, taps->weights + first * taps->outputs};
-    Value *weights = build_cast(build_constant(x->node->graph, &table), x->type.dtype);
+static Value *weighted(Value *x, int axis, Value *indices, Value *weights) {
+    Value *gathered = build_gather(x, indices, axis);
     return multiply(gathered, along_axis(weights, axis, value_rank(gathered)));
 }
 
+static Value *table_row(Value *table, int64_t row) {
+    ExprPool *exprs = table->node->graph->exprs;
+    table = build_slice_axis(table, 0, expr_const(exprs, row), expr_const(exprs, 1));
+    return build_regroup(table, 0, 1, &(Shape){0});
+}
+
 static Value *resample_axis(Value *x, int axis, const Resampling *resampling) {
-    Taps taps = plan_taps(x->node->graph->ctx, resampling, &resampling->axes[axis]);
-    Ints row = {1, {taps.outputs}};
+    const AxisResampling *sizes = &resampling->axes[axis];
+    if (just_repeats(resampling, sizes->factor) && value_rank(x) < MAX_RANK)
+        return repeat_axis(x, axis, sizes->factor);
+    Value *sources = build_cast(source_coordinates(resampling->mapping, sizes), DTYPE_F64);
     if (resampling->filter == FILTER_NEAREST)
-        return gather_taps(x, axis, &taps, 0, row);
-    if (taps.count > MAX_UNROLLED_TAPS) {
-        Value *terms = weighted_taps(x, axis, &taps, 0, (Ints){2, {taps.count, taps.outputs}});
-        Value *sum = build_reduce(REDUCE_SUM, terms, &(Ints){1, {axis}});
-        return build_regroup(sum, axis, axis + 1, &(Shape){0});
+        return build_gather(
+            x, clamped_indices(rounded(resampling->rounding, sources, sizes->scale), sizes->from),
+            axis);
+    Taps taps = filter_taps(resampling, sizes, sources);
+    Value *weights = build_cast(taps.weights, x->type.dtype);
+    const Expr *count = value_dim(weights, 0);
+    if (!expr_is_const(count) || count->constant > MAX_UNROLLED_TAPS) {
+        Value *terms = weighted(x, axis, taps.positions, weights);
+        return build_regroup(build_reduce(REDUCE_SUM, terms, &(Ints){1, {axis}}), axis, axis + 1,
+                             &(Shape){0});
     }
-    Value *sum = weighted_taps(x, axis, &taps, 0, row);
-    for (int64_t t = 1; t < taps.count; t++)
-        sum = add(sum, weighted_taps(x, axis, &taps, t, row));
+    Value *sum = NULL;
+    for (int64_t t = 0; t < count->constant; t++) {
+        Value *term = weighted(x, axis, table_row(taps.positions, t), table_row(weights, t));
+        sum = sum ? add(sum, term) : term;
+    }
     return sum;
 }
 
 static Value *extrapolate_axis(Value *x, int axis, const Resampling *resampling) {
-    Graph *graph = x->node->graph;
     const AxisResampling *sizes = &resampling->axes[axis];
-    uint8_t *is_inside = NEW_ARRAY(graph->ctx, uint8_t, sizes->to);
-    bool is_all_inside = true;
-    for (int64_t i = 0; i < sizes->to; i++) {
-        float source = source_coordinate(resampling->mapping, sizes, i);
-        is_inside[i] = source >= 0 && source <= (float)(sizes->from - 1);
-        is_all_inside &= is_inside[i];
-    }
-    if (is_all_inside)
-        return x;
-    Value *mask = build_constant(graph, &(Tensor){DTYPE_BOOL, {1, {sizes->to}}, is_inside});
-    mask = along_axis(mask, axis, value_rank(x));
-    return build_select(mask, x, number_like(x, resampling->extrapolation));
-}
-
-static bool changes(const AxisResampling *axis) {
-    return axis->to != axis->from || axis->scale != 1 || axis->crop_start != 0 ||
-           axis->crop_end != 1;
+    Value *sources = source_coordinates(resampling->mapping, sizes);
+    Value *is_inside = build_binary(FN_EQUAL, sources, clamped_near(sources, sizes->from, 0, -1));
+    return build_select(along_axis(is_inside, axis, value_rank(x)), x,
+                        number_like(x, resampling->extrapolation));
 }
 
 Value *resample(Value *x, const Resampling *resampling) {
@@ -169,10 +186,10 @@ Value *resample(Value *x, const Resampling *resampling) {
         x = build_cast(x, dtype_size(dtype) < 4 ? DTYPE_F32 : DTYPE_F64);
     /* Inner axes first: their gathers are the dear ones, and most resizing enlarges. */
     for (int axis = value_rank(x) - 1; axis >= 0; axis--)
-        if (changes(&resampling->axes[axis]))
+        if (resampling->axes[axis].scale)
             x = resample_axis(x, axis, resampling);
     for (int axis = 0; axis < value_rank(x); axis++)
-        if (resampling->mapping == MAPPING_TF_CROP_AND_RESIZE && changes(&resampling->axes[axis]))
+        if (resampling->axes[axis].crop_start)
             x = extrapolate_axis(x, axis, resampling);
     return rounds ? build_cast(build_unary(FN_ROUND, x), dtype) : x;
 }

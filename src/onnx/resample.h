@@ -1,14 +1,8 @@
-/* Resamples a tensor one axis at a time, by gathers with constant tables of indices and weights. */
+/* Resamples a tensor one axis at a time, by gathers with tables of indices and weights. */
 #ifndef ONNX_RESAMPLE_H
 #define ONNX_RESAMPLE_H
 
-#include "ir/graph.h"
-
-typedef enum Filter {
-    FILTER_NEAREST,
-    FILTER_LINEAR,
-    FILTER_CUBIC
-} Filter;
+#include "onnx/sampling.h"
 
 /* How an output's coordinate maps to the input's. The names are ONNX's. */
 typedef enum Mapping {
@@ -29,10 +23,13 @@ typedef enum Rounding {
     ROUNDING_UP_IF_SHRINKING /* otherwise down: the rule before opset 11 */
 } Rounding;
 
+/* The values are float32, of rank 0. */
 typedef struct AxisResampling {
-    int64_t from, to; /* sizes */
-    float scale;
-    float crop_start, crop_end; /* as fractions of the axis */
+    const Expr *from, *to;        /* sizes */
+    Value *scale;                 /* NULL for an axis that stays as it is */
+    double least_scale;           /* a bound that always holds */
+    int64_t factor;               /* the scale, if it is known to be a whole number; or 0 */
+    Value *crop_start, *crop_end; /* as fractions of the axis; NULL without a crop */
 } AxisResampling;
 
 typedef struct Resampling {
@@ -46,5 +43,7 @@ typedef struct Resampling {
 } Resampling;
 
 Value *resample(Value *x, const Resampling *resampling);
+/* A float of rank 0, rounded down to a size. Unless it is a constant, it is found at run time. */
+const Expr *size_from_float(Value *x, const Expr *most);
 
 #endif

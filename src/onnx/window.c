@@ -26,13 +26,19 @@ AutoPad read_auto_pad(Call *call) {
     return (AutoPad)call_choice(call, "auto_pad", names);
 }
 
-/* The pads that make the output's size the input's over the stride, rounded up. */
+/* The pads that make the output's size the input's over the stride, rounded up. Their sum is spelt
+ * so that a symbolic output size comes out as just that, and the first so that it has tight bounds.
+ */
 static void pad_to_same(Window *window, int axis, const Expr *size, AutoPad mode) {
     int64_t stride = window->stride[axis];
     int64_t span = window_span(window, axis);
-    const Expr *covered = expr_addi(expr_muli(expr_ceil_divi(size, stride), stride), span - stride);
-    const Expr *total = expr_max(expr_sub(covered, size), expr_const(size->pool, 0));
+    const Expr *leftover = expr_modi(expr_addi(size, -1), stride);
+    const Expr *total =
+        expr_max(expr_addi(expr_muli(leftover, -1), span - 1), expr_const(size->pool, 0));
     window->before[axis] = mode == SAME_UPPER ? expr_divi(total, 2) : expr_ceil_divi(total, 2);
+    if (span >= stride)
+        total = expr_sub(expr_addi(expr_muli(expr_ceil_divi(size, stride), stride), span - stride),
+                         size);
     window->after[axis] = expr_sub(total, window->before[axis]);
 }
 
