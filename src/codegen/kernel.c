@@ -1,6 +1,16 @@
 #include "codegen/parts.h"
 #include "codegen/spelling.h"
 
+static const char *element_type(const Writer *writer, const Kernel *kernel, int number) {
+    const Parameter *parameter = &kernel->parameters.at[number];
+    return c_format(writer, "%s%s", parameter->is_written ? "" : "const ",
+                    c_stored_type(parameter->dtype));
+}
+
+static bool has_epilogue(const Kernel *kernel) {
+    return kernel->routine && kernel->nest.statements.count > 0;
+}
+
 static void write_parameters(Writer *writer, const Kernel *kernel) {
     for (int parameter = 0; parameter < kernel->parameters.count; parameter++) {
         bool is_used = false;
@@ -9,13 +19,13 @@ static void write_parameters(Writer *writer, const Kernel *kernel) {
             is_used |= statement_touches_memory(s) && s->parameter == parameter;
         }
         if (is_used)
-            write_line(writer, "%s%s *const p%d = work->buffers[%d];",
-                       kernel->parameters.at[parameter].is_written ? "" : "const ",
-                       c_stored_type(kernel->parameters.at[parameter].dtype), parameter, parameter);
+            write_line(writer, "%s *const p%d = work->buffers[%d];",
+                       element_type(writer, kernel, parameter), parameter, parameter);
     }
 }
 
-static const char *argument_value(const Writer *writer, const Argument *argument) {
+static const char *argument_value(const Writer *writer, const Kernel *kernel,
+                                  const Argument *argument) {
     switch (argument->kind) {
     case ARGUMENT_SIZE: return c_index(writer, argument->value);
     case ARGUMENT_SIZES:
@@ -24,7 +34,8 @@ static const char *argument_value(const Writer *writer, const Argument *argument
     case ARGUMENT_FLOAT:
         return c_constant(writer, DTYPE_F32, (Scalar){.f = (float)argument->number});
     default:
-        return c_format(writer, "(const float *)work->buffers[%d] + (%s)", argument->parameter,
+        return c_format(writer, "(%s *)work->buffers[%d] + (%s)",
+                        element_type(writer, kernel, argument->parameter), argument->parameter,
                         c_index(writer, argument->value));
     }
 }
@@ -44,10 +55,10 @@ static void write_tile_call(Writer *writer, const Kernel *kernel, int number) {
     write_line(writer, "const tsr_%s_args args = {", kernel->routine);
     for (int i = 0; i < kernel->arguments.count; i++)
         write_line(writer, ".%s = %s,", kernel->arguments.at[i].name,
-                   argument_value(writer, &kernel->arguments.at[i]));
+                   argument_value(writer, kernel, &kernel->arguments.at[i]));
     write_line(writer, "};");
-    write_line(writer, "tsr_%s(&args, &(const tsr_task){work, box, batch, epilogue_%d});",
-               kernel->routine, number);
+    write_line(writer, "tsr_%s(&args, &(const tsr_task){work, box, batch, %s});", kernel->routine,
+               has_epilogue(kernel) ? c_format(writer, "epilogue_%d", number) : "NULL");
     write_line(writer, "}");
 }
 
@@ -72,7 +83,7 @@ static void write_body(Writer *writer, BodyWriter *write, const Kernel *kernel, 
 }
 
 void write_kernel(Writer *writer, const Kernel *kernel, int number) {
-    if (kernel->routine) {
+    if (has_epilogue(kernel)) {
         write_line(writer, "static void epilogue_%d(tsr_work *work, const tsr_block *block) {",
                    number);
         write_body(writer, write_nest, kernel, number);

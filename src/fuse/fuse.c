@@ -44,6 +44,12 @@ static void add_anchored_step(Fuser *fuser, const Epilogue *epilogue) {
     finish_step(&builder);
 }
 
+static void add_ranking_step(Fuser *fuser, const Node *node) {
+    Builder builder = builder_start(fuser, op_info(node->op)->name, node->origin, NULL);
+    build_ranking_call(&builder, node);
+    finish_step(&builder);
+}
+
 static void add_map_step(Fuser *fuser, const Value *value) {
     Builder builder = builder_start(fuser, "map", value->node->origin, value);
     Shape index = builder_span(&builder, &value->type.shape);
@@ -99,6 +105,8 @@ static void add_steps(Fuser *fuser, const Node *node) {
         return;
     if (fate->epilogue) {
         add_anchored_step(fuser, fate->epilogue);
+    } else if (is_ranking_op(node->op)) {
+        add_ranking_step(fuser, node);
     } else if (is_assembly(node->op)) {
         for (int i = 0; i < node->input_count; i++)
             add_piece_step(fuser, node, i);

@@ -74,6 +74,8 @@ static bool is_dense(const Partition *partition, const Value *operand) {
 
 static bool suits_tile(const Partition *partition, const Node *node, int position) {
     const Value *operand = node->inputs[position];
+    if (is_ranking_op(node->op))
+        return is_dense(partition, operand);
     if (node->op == OP_PACKED_MATMUL)
         return can_read_in_place(partition, operand, position == 0 ? 2 : 3);
     if (node->op == OP_SOFTMAX || node->op == OP_NORMALIZE)
@@ -90,7 +92,7 @@ static void store_tile_operands(Partition *partition) {
             continue;
         const Value *value = nodes->at[i]->results;
         FOR_EACH_USE (use, value) {
-            if (!is_tile_op(use->user->op))
+            if (!is_tile_op(use->user->op) && !is_ranking_op(use->user->op))
                 continue;
             if (!suits_tile(partition, use->user, use->operand))
                 fate_of(partition, value)->is_copied = true;
@@ -182,7 +184,8 @@ static void decide(Partition *partition, Site *sites, const int *epochs, const V
         sites[value->id].path = value;
         return;
     }
-    fate->is_stored |= is_source(op) || is_assembly(op) || crosses_boundary(value);
+    fate->is_stored |=
+        is_source(op) || is_assembly(op) || is_ranking_op(op) || crosses_boundary(value);
     if (!fate->is_stored && value->uses) {
         Site site = sites[value->id] = common_site(partition, sites, value);
         if (op == OP_MAP || op == OP_GATHER)

@@ -35,6 +35,11 @@ static inline bool is_tile_op(Op op) {
            op == OP_PIXEL_POOL || op == OP_SOFTMAX || op == OP_NORMALIZE;
 }
 
+/* An op whose routine reads dense operands, and stores the result itself. */
+static inline bool is_ranking_op(Op op) {
+    return op == OP_SORT || op == OP_SUPPRESS;
+}
+
 /* An op whose result is written a piece at a time, each by a kernel of its own. */
 static inline bool is_assembly(Op op) {
     return op == OP_CONCAT || op == OP_UPDATE || op == OP_SCATTER;

@@ -172,8 +172,8 @@ void schedule_step(Step *step, const Program *program) {
         if (is_tiled && step->buffers.at[i]->space == SPACE_WEIGHTS)
             step->fixed_cycles += whole / BYTES_IN_A_CYCLE;
     }
-    step->cycles = elements * choose_vector_axis(program->ctx, kernel, lanes) +
-                   kernel->flops / (2 * lanes) + step->bytes / BYTES_IN_A_CYCLE;
+    step->cycles += elements * choose_vector_axis(program->ctx, kernel, lanes) +
+                    kernel->flops / (2 * lanes) + step->bytes / BYTES_IN_A_CYCLE;
     if (kernel->routine)
         step->cycles +=
             elements / (double)nest->axes.at[TSR_COLUMNS]->limit->max * CYCLES_TO_START_A_ROW;

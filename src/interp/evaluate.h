@@ -18,6 +18,7 @@ typedef void Evaluator(const Call *call, const View *result);
 Evaluator evaluate_iota, evaluate_size, evaluate_map, evaluate_reduce, evaluate_scan;
 Evaluator evaluate_reshape, evaluate_pad, evaluate_concat, evaluate_gather, evaluate_update,
     evaluate_scatter;
+Evaluator evaluate_sort, evaluate_suppress;
 Evaluator evaluate_matmul, evaluate_conv, evaluate_pool;
 
 /* The result of a view op in its operand's memory; false if only a copy will do. */

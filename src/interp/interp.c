@@ -13,12 +13,15 @@ static void evaluate_zeros(const Call *call, const View *result) {
 }
 
 static Evaluator *const evaluators[OP_END] = {
-    [OP_IOTA] = evaluate_iota,       [OP_MAP] = evaluate_map,       [OP_REDUCE] = evaluate_reduce,
-    [OP_RESHAPE] = evaluate_reshape, [OP_PAD] = evaluate_pad,       [OP_CONCAT] = evaluate_concat,
-    [OP_GATHER] = evaluate_gather,   [OP_MATMUL] = evaluate_matmul, [OP_CONV] = evaluate_conv,
-    [OP_POOL] = evaluate_pool,       [OP_SIZE] = evaluate_size,     [OP_UPDATE] = evaluate_update,
-    [OP_SCATTER] = evaluate_scatter, [OP_SEED] = evaluate_zeros,    [OP_STATE] = evaluate_zeros,
-    [OP_SCAN] = evaluate_scan,
+    [OP_IOTA] = evaluate_iota,       [OP_MAP] = evaluate_map,
+    [OP_REDUCE] = evaluate_reduce,   [OP_RESHAPE] = evaluate_reshape,
+    [OP_PAD] = evaluate_pad,         [OP_CONCAT] = evaluate_concat,
+    [OP_GATHER] = evaluate_gather,   [OP_MATMUL] = evaluate_matmul,
+    [OP_CONV] = evaluate_conv,       [OP_POOL] = evaluate_pool,
+    [OP_SIZE] = evaluate_size,       [OP_UPDATE] = evaluate_update,
+    [OP_SCATTER] = evaluate_scatter, [OP_SEED] = evaluate_zeros,
+    [OP_STATE] = evaluate_zeros,     [OP_SCAN] = evaluate_scan,
+    [OP_SORT] = evaluate_sort,       [OP_SUPPRESS] = evaluate_suppress,
 };
 
 static View *run_values(Run *run, const Value *const *values, int count);

@@ -133,6 +133,13 @@ Value *build_scan(Reduction kind, Value *x, int axis, bool excludes, bool revers
     return build_on(x, OP_SCAN, &(Attrs){.scan = {kind, axis, excludes, reverses}});
 }
 
+Value *build_sort(Value *x, int axis, const Expr *count, bool descends) {
+    int last = value_rank(x) - 1;
+    Value *positions =
+        build_on(build_move_axis(x, axis, last), OP_SORT, &(Attrs){.sort = {count, descends}});
+    return build_move_axis(positions, last, axis);
+}
+
 Value *build_softmax(Value *x, int axis) {
     return build_on(x, OP_SOFTMAX, &(Attrs){.axis = axis});
 }

@@ -37,6 +37,9 @@ Value *build_bit_cast(Value *x, DType to);
 Value *build_reduce(Reduction kind, Value *x, const Ints *axes);
 /* Running totals, from the start or in reverse, with or without each element itself. */
 Value *build_scan(Reduction kind, Value *x, int axis, bool excludes, bool reverses);
+/* The positions along the axis of the first `count` elements, in the order of OP_SORT. Of bools
+ * that descend, those are the positions of the true ones. */
+Value *build_sort(Value *x, int axis, const Expr *count, bool descends);
 Value *build_softmax(Value *x, int axis);
 Value *build_normalize(Value *x, int axis, double epsilon, bool centers);
 

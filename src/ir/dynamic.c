@@ -133,6 +133,8 @@ void require_safe_sizes(const Node *node, const Type *result) {
         require_none_negative(graph, node->attrs.pad.after.dims, result->shape.rank);
     } else if (node->op == OP_SLICE || node->op == OP_UPDATE) {
         require_slice_inside(node);
+    } else if (node->op == OP_SORT) {
+        build_require(graph, expr_sub(value_dim(node->inputs[0], -1), node->attrs.sort.count));
     } else if (node->op == OP_GATHER) {
         require_first_element(node, (int)node->attrs.axis, (int)node->attrs.axis + 1);
     } else if (node->op == OP_SCATTER) {

@@ -10,6 +10,7 @@ TypeRule infer_input, infer_constant, infer_iota, infer_size, infer_map, infer_r
     infer_softmax, infer_normalize;
 TypeRule infer_reshape, infer_transpose, infer_slice, infer_broadcast, infer_pad, infer_concat,
     infer_gather, infer_update, infer_scatter;
+TypeRule infer_sort, infer_suppress;
 TypeRule infer_external, infer_branch, infer_loop, infer_yield, infer_join, infer_result,
     infer_seed, infer_state, infer_keep, infer_dimension, infer_measure;
 TypeRule infer_matmul, infer_attention, infer_conv, infer_pool, infer_packed_matmul,

@@ -28,9 +28,12 @@ typedef enum Op {
     OP_GATHER,    /* (x, indices) axis: negative indices count from the end; others are an error */
     OP_UPDATE,    /* (x, values) slice: x, with the values in place of that slice */
     OP_SCATTER,   /* (x, int64 indices[..., k], values[..., x's axes from k]) scatter; in order */
-    OP_MATMUL,    /* (a[batch..., M, K], b[K, N] or b[batch..., K, N]) */
-    OP_CONV,      /* (x[N, C, spatial...], w[O, C / groups, kernel...], optional bias[O]) conv */
-    OP_POOL,      /* (x[N, C, spatial...]) pool */
+    OP_SORT, /* (x[..., N]) sort: the int64 positions [..., count] of each row's first elements */
+    OP_SUPPRESS, /* (boxes[B, N, 4], scores[B, C, N], rank-0 overlap, rank-0 bar) count; see below
+                  */
+    OP_MATMUL,   /* (a[batch..., M, K], b[K, N] or b[batch..., K, N]) */
+    OP_CONV,     /* (x[N, C, spatial...], w[O, C / groups, kernel...], optional bias[O]) conv */
+    OP_POOL,     /* (x[N, C, spatial...]) pool */
 
     /* The result of each of these stands for several, which OP_RESULT reads. See ir/region.h. */
     OP_EXTERNAL, /* (x...) external: a node of the source that is kept as it is, for export alone */
@@ -138,6 +141,16 @@ typedef union Attrs {
         bool combines; /* with what is there, by `kind`; otherwise a value replaces it */
         Reduction kind;
     } scatter;
+    /* Equal elements keep their order. Both zeros are equal, and NaN is above every number. */
+    struct {
+        const Expr *count; /* at most N */
+        bool descends;
+    } sort;
+    /* A suppression takes float32. A box is its low corner and then its high one. For each class,
+     * boxes are taken by descending score, but not if that is NaN, or at or below the bar; nor if
+     * they meet one that was taken, with an intersection over union above the overlap. The result
+     * is int64 [B, C, count]: the positions of the first so many, and then -1. */
+    const Expr *count; /* at most N */
     struct {
         const char *name;
         int64_t number; /* tells the importer's record of it */

@@ -88,7 +88,7 @@ typedef struct RowWindow {
 } RowWindow;
 
 /* A loop nest, or a tile routine of the runtime whose epilogue is the nest. An epilogue's axes are
- * the routine's batch, rows and columns. */
+ * the routine's batch, rows and columns. A routine that does its own stores has no statements. */
 typedef struct Kernel {
     const char *kind;    /* "map", "reduce", or the routine */
     const char *routine; /* tsr_ROUTINE in runtime/ROUTINE.c, or NULL */
@@ -98,7 +98,7 @@ typedef struct Kernel {
     Schedule schedule;
     int64_t grains[BOX_RANK]; /* a box starts at a multiple of these */
     int64_t few_rows;         /* with fewer rows, threads had best share the columns */
-    const Expr *depth;        /* of a product; otherwise NULL */
+    const Expr *depth;        /* of a product, or the length of a ranked row; otherwise NULL */
     int64_t scratch_bytes;    /* for each worker */
     RowWindow rows;           /* a stride of 0 if the kernel slides no window over rows */
     double flops;

@@ -156,6 +156,18 @@ static Value *legalize_scan(const Node *node) {
                : NULL;
 }
 
+/* The routine takes bools, float32, float64 and int64. One of those keeps the order of any type. */
+static Value *legalize_sort(const Node *node) {
+    Value *x = node->inputs[0];
+    DType dtype = x->type.dtype;
+    if (dtype == DTYPE_BOOL || dtype == DTYPE_F32 || dtype == DTYPE_F64 || dtype == DTYPE_I64)
+        return NULL;
+    if (dtype == DTYPE_U64)
+        x = build_with_number(FN_XOR, x, 0x1p63);
+    x = build_cast(x, dtype_size(dtype) < 4 ? DTYPE_F32 : DTYPE_I64);
+    return build_node(node->graph, OP_SORT, &x, 1, &node->attrs);
+}
+
 static Value *legalize_tiled(const Node *node) {
     DType dtype = node->results[0].type.dtype;
     if (dtype == DTYPE_F32)
@@ -179,6 +191,7 @@ Value *legalize(Node *node, const Target *target) {
     case OP_NORMALIZE: return legalize_rows(node, node->attrs.normalize.axis);
     case OP_REDUCE: return legalize_reduce(node);
     case OP_SCAN: return legalize_scan(node);
+    case OP_SORT: return legalize_sort(node);
     case OP_MATMUL:
     case OP_CONV:
     case OP_POOL: return legalize_tiled(node);

@@ -28,11 +28,12 @@ struct Importer {
     /* Unless it is for export: */
     const ImportOptions *options;
     VEC(Example) examples;
-    Map dimensions;            /* name to symbol */
-    NameList dim_names;        /* all that --dim can name */
-    Map measures;              /* a value's id and a position in it, to a symbol */
+    Map dimensions;     /* name to symbol */
+    NameList dim_names; /* all that --dim can name */
+    Map measures;       /* a value's id and a position in it, to a symbol; or -1, to its count of
+                           non-zeros */
     Map states, state_lengths; /* by the input's name, and the dimension's */
-    int64_t subgraph_nodes;
+    int64_t subgraph_nodes, random_nodes;
 };
 
 /* With no member set, it is a function's input that the call left out. */

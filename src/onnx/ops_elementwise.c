@@ -76,6 +76,37 @@ static Value *lower_bitwise_not(Call *call) {
     return subtract(build_scalar(call->graph, x->type.dtype, (Scalar){.i = -1}), x);
 }
 
+static Value *on_bits(Call *call, Function function) {
+    Value *x = call_input(call, 0);
+    call_require(call, dtype_is(x->type.dtype, CLASS_INTEGER), "the inputs must be integers");
+    return build_binary(function, x, call_input(call, 1));
+}
+
+static Value *lower_bitwise(Call *call) {
+    return on_bits(call, (Function)call->op->variant);
+}
+
+static Value *lower_bit_shift(Call *call) {
+    const Attribute *direction = call_attribute(call, "direction", ATTRIBUTE_STRING);
+    call_require(call, direction && direction->bytes.size > 0,
+                 "the attribute 'direction' is required");
+    bool is_right = call_choice(call, "direction", (const char *const[]){"LEFT", "RIGHT", NULL});
+    return on_bits(call, is_right ? FN_SHIFT_RIGHT : FN_SHIFT_LEFT);
+}
+
+static Value *lower_bit_cast(Call *call) {
+    DType to = tensor_element_type(call->ctx, call_required_int(call, "to"));
+    Value *x = call_input(call, 0);
+    call_require(call, dtype_size(to) == dtype_size(x->type.dtype),
+                 "the two types must have the same width");
+    return build_bit_cast(x, to);
+}
+
+static Value *lower_logic(Call *call) {
+    call_require(call, call_input(call, 0)->type.dtype == DTYPE_BOOL, "the inputs must be bools");
+    return lower_map(call);
+}
+
 static Value *lower_clip(Call *call) {
     Value *x = call_input(call, 0);
     if (call->opset < 11)
@@ -107,42 +138,21 @@ static Value *lower_identity(Call *call) {
     return item.sequence ? call_set_item(call, 0, item) : call_input(call, 0);
 }
 
-static bool is_constant_zero(Call *call, int index) {
-    Tensor tensor = call_constant_input(call, index);
-    return scalar_convert(scalar_load(tensor.dtype, tensor.data, 0), tensor.dtype, DTYPE_BOOL).i ==
-           0;
-}
-
-static Value *lower_dropout(Call *call) {
-    Value *x = call_input(call, 0);
-    if (call->opset < 12) {
-        call_float(call, "ratio", 0);
-    } else {
-        call_int(call, "seed", 0);
-        bool has_ratio = call_scalar_input(call, 1);
-        bool trains = call_scalar_input(call, 2) && !is_constant_zero(call, 2);
-        if (trains && !(has_ratio && is_constant_zero(call, 1)))
-            fail(call->ctx, TSM_UNSUPPORTED,
-                 "training mode is not supported; export the model for inference");
-    }
-    if (call_wants_output(call, 1)) {
-        Value *kept = build_number(call->graph, call->opset < 10 ? x->type.dtype : DTYPE_BOOL, 1);
-        call_set_output(call, 1, build_broadcast(kept, &x->type.shape));
-    }
-    return x;
-}
-
 const Operator elementwise_operators[] = {
     {"Abs", 1, lower_map, RAISED, FN_ABS},
     {"Add", 1, lower_map, RAISED, FN_ADD},
-    {"And", 1, lower_map, RAISED, FN_AND},
+    {"And", 1, lower_logic, RAISED, FN_AND},
+    {"BitCast", 26, lower_bit_cast},
+    {"BitShift", 11, lower_bit_shift},
+    {"BitwiseAnd", 18, lower_bitwise, PLAIN, FN_AND},
     {"BitwiseNot", 18, lower_bitwise_not},
+    {"BitwiseOr", 18, lower_bitwise, PLAIN, FN_OR},
+    {"BitwiseXor", 18, lower_bitwise, PLAIN, FN_XOR},
     {"Cast", 1, lower_cast, RAISED},
     {"CastLike", 15, lower_cast_like, RAISED},
     {"Ceil", 1, lower_map, RAISED, FN_CEIL},
     {"Clip", 1, lower_clip, RAISED},
     {"Div", 1, lower_map, RAISED, FN_DIV},
-    {"Dropout", 1, lower_dropout, RAISED},
     {"Equal", 1, lower_map, RAISED, FN_EQUAL},
     {"Floor", 1, lower_map, RAISED, FN_FLOOR},
     {"Greater", 1, lower_swapped, RAISED, FN_LESS},
@@ -159,7 +169,7 @@ const Operator elementwise_operators[] = {
     {"Mul", 1, lower_map, RAISED, FN_MUL},
     {"Neg", 1, lower_map, RAISED, FN_NEG},
     {"Not", 1, lower_map, RAISED, FN_NOT},
-    {"Or", 1, lower_map, RAISED, FN_OR},
+    {"Or", 1, lower_logic, RAISED, FN_OR},
     {"Pow", 1, lower_pow, WIDENED | RAISED},
     {"Reciprocal", 1, lower_reciprocal, RAISED},
     {"Round", 11, lower_map, RAISED, FN_ROUND},
@@ -167,6 +177,6 @@ const Operator elementwise_operators[] = {
     {"Sub", 1, lower_map, RAISED, FN_SUB},
     {"Sum", 1, lower_variadic, WIDENED | RAISED, FN_ADD},
     {"Where", 9, lower_map, RAISED, FN_SELECT},
-    {"Xor", 1, lower_map, RAISED, FN_XOR},
+    {"Xor", 1, lower_logic, RAISED, FN_XOR},
     {NULL},
 };
