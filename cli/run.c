@@ -67,21 +67,30 @@ static void write_outputs(const tsm_model *model, const Tensors *outputs, const 
     free(stems);
 }
 
+static Tensors evaluate(const tsm_model *model, const Tensors *inputs) {
+    size_t count = tsm_model_output_count(model);
+    tsm_tensor **results = allocate(count, sizeof *results);
+    tsm_state *state;
+    check(tsm_state_create(model, &state));
+    check(tsm_evaluate(model, state, inputs->at, inputs->count, results, count));
+    tsm_state_free(state);
+    Tensors outputs = {0};
+    for (size_t i = 0; i < count; i++)
+        tensors_add(&outputs, results[i]);
+    free(results);
+    return outputs;
+}
+
 static int run(const Arguments *arguments) {
     if (!arguments->output)
         exit_usage(arguments->command, "run needs a folder for the outputs: -o DIR");
     tsm_model *model = open_model(arguments);
-    Tensors inputs = inputs_read(arguments, model, false), outputs = {0};
+    Tensors inputs = inputs_read(arguments, model, false);
     for (size_t i = 0; i < inputs.count; i++) {
         print_tensor("input", tsm_model_input(model, i)->name, &inputs.at[i]);
         printf("\n");
     }
-    for (size_t i = 0; i < tsm_model_output_count(model); i++) {
-        tsm_tensor *output;
-        check(tsm_tensor_create(tsm_model_output(model, i), &output));
-        tensors_add(&outputs, output);
-    }
-    check(tsm_run(model, inputs.at, inputs.count, outputs.at, outputs.count));
+    Tensors outputs = evaluate(model, &inputs);
     write_outputs(model, &outputs, arguments->output);
     tensors_free(&outputs);
     tensors_free(&inputs);

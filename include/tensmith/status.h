@@ -8,10 +8,11 @@ typedef enum tsm_status {
     TSM_UNSUPPORTED = 2, /* the input is valid, but Tensmith cannot compile it */
     TSM_LIMIT = 3,       /* a stated limit was missed */
     TSM_NO_MEMORY = 4,
-    TSM_TOOLCHAIN = 5, /* the C compiler is missing or failed */
-    TSM_IO = 6,        /* a file could not be read or written */
-    TSM_INTERNAL = 7,  /* a fault in Tensmith */
-    TSM_INCOMPLETE = 8 /* compiling needs a size or an input's value that has not been given */
+    TSM_TOOLCHAIN = 5,  /* the C compiler is missing or failed */
+    TSM_IO = 6,         /* a file could not be read or written */
+    TSM_INTERNAL = 7,   /* a fault in Tensmith */
+    TSM_INCOMPLETE = 8, /* a size, a bound or an input's value is needed, and has not been given */
+    TSM_MISFIT = 9      /* each size of a run is in its range, but an operator cannot take them */
 } tsm_status;
 
 #endif

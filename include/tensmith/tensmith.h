@@ -75,6 +75,31 @@ TSM_API tsm_status tsm_options_set_shape(tsm_options *options, const char *input
                                          const int64_t *sizes, size_t rank);
 /* Fixes a named dimension, wherever it appears. */
 TSM_API tsm_status tsm_options_set_dim(tsm_options *options, const char *name, int64_t size);
+/* The same for ranges, which include both ends. One compilation serves every size in them. For a
+ * size that is found from the data, only `greatest` counts. */
+TSM_API tsm_status tsm_options_set_shape_range(tsm_options *options, const char *input,
+                                               const int64_t *least, const int64_t *greatest,
+                                               size_t rank);
+TSM_API tsm_status tsm_options_set_dim_range(tsm_options *options, const char *name, int64_t least,
+                                             int64_t greatest);
+/* Compiles a value in place of an input, which runs then leave out. It is converted to the input's
+ * type and shape. */
+TSM_API tsm_status tsm_options_set_constant(tsm_options *options, const char *input,
+                                            const tsm_tensor *value);
+/* Keeps an output as the next run's input; runs then leave both out. If each name holds one '*',
+ * this pairs every output that matches with the input that has the same text there. */
+TSM_API tsm_status tsm_options_set_state(tsm_options *options, const char *output,
+                                         const char *input);
+
+/* For hosts that compile when they first see their inputs. An axis that nothing else sizes takes
+ * the example's size or, where `greatest` (which may be NULL) is larger, the range from 1 to that;
+ * from 0 if the example's size is 0. If the input's value decides a shape or an axis, the example's
+ * is compiled in, as a constant's is. */
+TSM_API tsm_status tsm_options_set_example(tsm_options *options, const char *input,
+                                           const tsm_tensor *example, const int64_t *greatest);
+/* Assumes this bound for each size that has none. A run that exceeds it gives TSM_INCOMPLETE. */
+TSM_API tsm_status tsm_options_set_open_bound(tsm_options *options, int64_t bound);
+
 /* The most threads that one run uses, from 1 (the default) to 1024. */
 TSM_API tsm_status tsm_options_set_threads(tsm_options *options, int64_t threads);
 /* "native" (the default), "x86-64-v4", "x86-64-v3", "aarch64" or "generic". */
@@ -146,8 +171,11 @@ typedef struct tsm_port {
     const char *name;
     tsm_dtype dtype;
     size_t rank;
-    const int64_t *sizes;
-    size_t bytes;
+    const int64_t *sizes; /* the greatest of each axis */
+    size_t bytes;         /* at those sizes */
+    const int64_t *least_sizes;
+    const char *const
+        *dimensions; /* for each axis, the name of the dimension that it is, or NULL */
 } tsm_port;
 
 TSM_API size_t tsm_model_input_count(const tsm_model *model);
@@ -158,11 +186,31 @@ TSM_API const tsm_port *tsm_model_output(const tsm_model *model, size_t index);
 /* The JSON object that TSM_REPORT_JSON gives, in UTF-8. The model owns it. */
 TSM_API const char *tsm_model_stats(const tsm_model *model);
 
-/* Runs the model on one tensor for each input, and fills the data of one for each output. Each must
- * have its port's type and shape, and no output may overlap another tensor. Calls may overlap in
- * time: each takes an idle arena and thread pool, and allocates only when none is idle. */
-TSM_API tsm_status tsm_run(const tsm_model *model, const tsm_tensor *inputs, size_t input_count,
-                           const tsm_tensor *outputs, size_t output_count);
+/* ---- Running ---- */
+
+/* What a model keeps from one run to the next. Runs that share one take turns, and a run that fails
+ * leaves it as it was. */
+typedef struct tsm_state tsm_state;
+
+/* It starts as zeros, and empty where it grows. After the model is freed it can only be freed. */
+TSM_API tsm_status tsm_state_create(const tsm_model *model, tsm_state **state);
+TSM_API void tsm_state_free(tsm_state *state);
+TSM_API tsm_status tsm_state_reset(tsm_state *state);
+/* The two may belong to compilations of one model for different ranges. */
+TSM_API tsm_status tsm_state_copy(tsm_state *to, tsm_state *from);
+
+/* Runs a model whose outputs have fixed shapes on one tensor for each input, and fills the data of
+ * one for each output. No output may overlap another tensor. `state` may be NULL if the model keeps
+ * none. Calls may overlap in time: each takes an idle arena and thread pool, and allocates only
+ * when none is idle or the sizes need a larger arena. */
+TSM_API tsm_status tsm_run(const tsm_model *model, tsm_state *state, const tsm_tensor *inputs,
+                           size_t input_count, const tsm_tensor *outputs, size_t output_count);
+/* The same for any model, with new outputs whose data is aligned to 64 bytes. The caller frees each
+ * with tsm_free. */
+TSM_API tsm_status tsm_evaluate(const tsm_model *model, tsm_state *state, const tsm_tensor *inputs,
+                                size_t input_count, tsm_tensor **outputs, size_t output_count);
+/* The next run's seed for random operators, which is 0 at first. Each run adds 1. */
+TSM_API void tsm_model_set_seed(const tsm_model *model, uint64_t seed);
 
 /* ---- Optimising for other runtimes ---- */
 
@@ -181,7 +229,8 @@ typedef enum tsm_report {
     TSM_REPORT_IMPORTED = 2, /* the graph after each stage, in text form */
     TSM_REPORT_OPTIMIZED = 3,
     TSM_REPORT_LOWERED = 4,
-    TSM_REPORT_PROGRAM = 5 /* buffers, steps and loop nests */
+    TSM_REPORT_PROGRAM = 5, /* buffers, steps and loop nests */
+    TSM_REPORT_DECLARED = 6 /* JSON: the ports as an ONNX model declares them; needs no sizes */
 } tsm_report;
 
 /* Needs no C compiler. For the summary and the JSON, the source's path may be a bundle's folder. */
@@ -193,7 +242,8 @@ enum {
     TSM_BENCH_PROFILE = 2 /* adds time, GFLOP/s and GB/s for each kernel */
 };
 
-/* Times `runs` runs after a warm-up; 0 is as many as take about a second. */
+/* Times `runs` runs after a warm-up; 0 is as many as take about a second. Each starts from a new
+ * state. */
 TSM_API tsm_status tsm_bench(const tsm_model *model, const tsm_tensor *inputs, size_t input_count,
                              size_t runs, unsigned flags, char **report);
 
@@ -209,7 +259,8 @@ typedef struct tsm_check {
     double tolerance;
 } tsm_check;
 
-/* Checks a model that was compiled from `source` with `options`. A mismatch is no failure: it
+/* Checks a model that was compiled from `source` with `options`, from a new state and with the
+ * seed 0. A mismatch is no failure: it
  * clears `agrees`, and the report names the first node that diverges. */
 TSM_API tsm_status tsm_verify(const tsm_model *model, const tsm_source *source,
                               const tsm_options *options, const tsm_check *check, bool *agrees,
@@ -217,7 +268,7 @@ TSM_API tsm_status tsm_verify(const tsm_model *model, const tsm_source *source,
 
 /* ---- Making, reading and writing tensors: the caller frees each with one tsm_free ---- */
 
-/* Zeros, of the port's type and shape. */
+/* Zeros, of the port's type and sizes. */
 TSM_API tsm_status tsm_tensor_create(const tsm_port *port, tsm_tensor **tensor);
 /* Floats from -1 to 1, and 8-bit integers over their range. Wider integers are 0 or 1, which are
  * safe as indices and masks. */

@@ -24,15 +24,16 @@ static const char *format_letters(tsm_dtype dtype) {
 
 static bool has_type(const Py_buffer *buffer, tsm_dtype dtype) {
     const char *format = buffer->format;
-    return format && format[0] && !format[1] && strchr(format_letters(dtype), format[0]) &&
-           (size_t)buffer->itemsize == tsm_dtype_size(dtype);
+    return format && format[0] && !format[1] && strchr(format_letters(dtype), format[0]);
 }
 
+/* Whether a size is in its range is left to the library, which says what the range is. */
 static bool has_shape(const Py_buffer *buffer, const tsm_port *port) {
     if ((size_t)buffer->ndim != port->rank)
         return false;
     for (size_t axis = 0; axis < port->rank; axis++)
-        if (buffer->shape[axis] != port->sizes[axis])
+        if (buffer->shape[axis] != port->sizes[axis] &&
+            port->least_sizes[axis] == port->sizes[axis])
             return false;
     return true;
 }
@@ -52,11 +53,11 @@ static bool holds_only_zeros_and_ones(const Py_buffer *buffer) {
 }
 
 bool buffer_fits(const Py_buffer *buffer, const tsm_port *port) {
-    return (size_t)buffer->len == port->bytes &&
+    return has_shape(buffer, port) && (size_t)buffer->itemsize == tsm_dtype_size(port->dtype) &&
            (uintptr_t)buffer->buf % tsm_dtype_size(port->dtype) == 0;
 }
 
 bool buffer_matches(const Py_buffer *buffer, const tsm_port *port) {
-    return has_type(buffer, port->dtype) && has_shape(buffer, port) && buffer_fits(buffer, port) &&
+    return has_type(buffer, port->dtype) && buffer_fits(buffer, port) &&
            (port->dtype != TSM_BOOL || holds_only_zeros_and_ones(buffer));
 }

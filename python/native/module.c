@@ -2,8 +2,6 @@
  * checked in Python; _native.pyi gives their types. */
 #include "native.h"
 
-#include <string.h>
-
 static void free_handle(PyObject *handle) {
     tsm_model_free(PyCapsule_GetPointer(handle, HANDLE_NAME));
 }
@@ -15,98 +13,41 @@ static PyObject *new_handle(tsm_model *model) {
     return handle;
 }
 
-/* ---- Options: a list of (setting, value) pairs ---- */
+/* ---- Making and saving models ---- */
 
-static bool set_shape(tsm_options *options, PyObject *value) {
-    const char *input;
-    PyObject *shape;
-    if (!PyArg_ParseTuple(value, "yO!", &input, &PyTuple_Type, &shape))
-        return false;
-    Py_ssize_t rank = PyTuple_Size(shape);
-    int64_t *sizes = PyMem_Malloc((size_t)rank * sizeof *sizes);
-    if (!sizes) {
-        PyErr_NoMemory();
-        return false;
-    }
-    for (Py_ssize_t axis = 0; axis < rank; axis++)
-        sizes[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
-    bool done =
-        !PyErr_Occurred() && succeeded(tsm_options_set_shape(options, input, sizes, (size_t)rank));
-    PyMem_Free(sizes);
+/* A converter for "O&": a path and the file's content, of which one may be None. */
+static int read_source(PyObject *pair, void *result) {
+    tsm_source *source = result;
+    PyObject *path, *content;
+    Py_ssize_t size = 0;
+    *source = (tsm_source){0};
+    bool done = PyArg_ParseTuple(pair, "OO", &path, &content) &&
+                (path == Py_None || PyArg_Parse(path, "y", &source->path)) &&
+                (content == Py_None || PyArg_Parse(content, "y#", &source->bytes, &size));
+    source->size = (size_t)size;
     return done;
 }
 
-static bool set_option(tsm_options *options, const char *setting, PyObject *value) {
-    const char *text;
-    long long number;
-    if (strcmp(setting, "shape") == 0)
-        return set_shape(options, value);
-    if (strcmp(setting, "dim") == 0)
-        return PyArg_ParseTuple(value, "yL", &text, &number) &&
-               succeeded(tsm_options_set_dim(options, text, number));
-    if (strcmp(setting, "threads") == 0)
-        return PyArg_Parse(value, "L", &number) &&
-               succeeded(tsm_options_set_threads(options, number));
-    if (strcmp(setting, "fold_limit") == 0)
-        return PyArg_Parse(value, "L", &number) &&
-               succeeded(tsm_options_set_fold_limit(options, number));
-    if (strcmp(setting, "max_rewrites") == 0)
-        return PyArg_Parse(value, "L", &number) &&
-               succeeded(tsm_options_set_max_rewrites(options, number));
-    if (strcmp(setting, "disable_rule") == 0)
-        return PyArg_Parse(value, "y", &text) && succeeded(tsm_options_disable_rule(options, text));
-    if (strcmp(setting, "target") == 0)
-        return PyArg_Parse(value, "y", &text) && succeeded(tsm_options_set_target(options, text));
-    if (strcmp(setting, "name") == 0)
-        return PyArg_Parse(value, "y", &text) && succeeded(tsm_options_set_name(options, text));
-    PyErr_Format(PyExc_SystemError, "unknown setting %s", setting);
-    return false;
+/* Reads the arguments (source, settings), and a path after them if there is one. */
+static tsm_options *read_job(PyObject *args, tsm_source *source, const char **path) {
+    PyObject *settings;
+    return PyArg_ParseTuple(args, path ? "O&O!y" : "O&O!", read_source, source, &PyList_Type,
+                            &settings, path)
+               ? new_options(settings)
+               : NULL;
 }
 
-static tsm_options *new_options(PyObject *settings) {
-    tsm_options *options;
-    bool done = succeeded(tsm_options_create(&options));
-    for (Py_ssize_t i = 0; done && i < PyList_Size(settings); i++) {
-        const char *setting;
-        PyObject *value;
-        done = PyArg_ParseTuple(PyList_GetItem(settings, i), "sO", &setting, &value) &&
-               set_option(options, setting, value);
-    }
-    if (done)
-        return options;
-    tsm_options_free(options);
-    return NULL;
-}
-
-/* ---- Making and saving models ---- */
-
-static PyObject *compile_source(const tsm_source *source, PyObject *settings) {
-    tsm_options *options = new_options(settings);
+static PyObject *compile(PyObject *Py_UNUSED(module), PyObject *args) {
+    tsm_source source;
+    tsm_options *options = read_job(args, &source, NULL);
     if (!options)
         return NULL;
     tsm_model *model;
     PyThreadState *thread = PyEval_SaveThread();
-    tsm_status status = tsm_compile(source, options, &model);
+    tsm_status status = tsm_compile(&source, options, &model);
     PyEval_RestoreThread(thread);
     tsm_options_free(options);
     return succeeded(status) ? new_handle(model) : NULL;
-}
-
-static PyObject *compile_file(PyObject *Py_UNUSED(module), PyObject *args) {
-    const char *path;
-    PyObject *settings;
-    if (!PyArg_ParseTuple(args, "yO!", &path, &PyList_Type, &settings))
-        return NULL;
-    return compile_source(&(tsm_source){.path = path}, settings);
-}
-
-static PyObject *compile_bytes(PyObject *Py_UNUSED(module), PyObject *args) {
-    const char *bytes;
-    Py_ssize_t size;
-    PyObject *settings;
-    if (!PyArg_ParseTuple(args, "y#O!", &bytes, &size, &PyList_Type, &settings))
-        return NULL;
-    return compile_source(&(tsm_source){.bytes = bytes, .size = (size_t)size}, settings);
 }
 
 static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -139,19 +80,10 @@ static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args) {
     return succeeded(status) ? Py_NewRef(Py_None) : NULL;
 }
 
-/* The path is None for a model that comes as bytes, and the content otherwise. */
 static PyObject *optimize(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *path, *content, *settings;
+    tsm_source source;
     const char *output;
-    if (!PyArg_ParseTuple(args, "OOyO!", &path, &content, &output, &PyList_Type, &settings))
-        return NULL;
-    tsm_source source = {0};
-    Py_ssize_t size = 0;
-    if (path != Py_None ? !PyArg_Parse(path, "y", &source.path)
-                        : !PyArg_Parse(content, "y#", &source.bytes, &size))
-        return NULL;
-    source.size = (size_t)size;
-    tsm_options *options = new_options(settings);
+    tsm_options *options = read_job(args, &source, &output);
     if (!options)
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
@@ -163,10 +95,30 @@ static PyObject *optimize(PyObject *Py_UNUSED(module), PyObject *args) {
 
 /* ---- Describing models ---- */
 
+static PyObject *declared(PyObject *Py_UNUSED(module), PyObject *args) {
+    tsm_source source;
+    tsm_options *options = read_job(args, &source, NULL);
+    if (!options)
+        return NULL;
+    char *report;
+    tsm_status status = tsm_inspect(&source, options, TSM_REPORT_DECLARED, &report);
+    tsm_options_free(options);
+    PyObject *text = succeeded(status) ? PyUnicode_FromString(report) : NULL;
+    tsm_free(report);
+    return text;
+}
+
+/* A number, or else a dimension's name or None. */
+static PyObject *describe_size(const tsm_port *port, size_t axis) {
+    return port->least_sizes[axis] == port->sizes[axis]
+               ? PyLong_FromLongLong(port->sizes[axis])
+               : Py_BuildValue("y", port->dimensions[axis]);
+}
+
 static PyObject *describe_port(const tsm_port *port) {
     PyObject *shape = PyTuple_New((Py_ssize_t)port->rank);
     for (size_t axis = 0; shape && axis < port->rank; axis++) {
-        PyObject *size = PyLong_FromLongLong(port->sizes[axis]);
+        PyObject *size = describe_size(port, axis);
         if (!size || PyTuple_SetItem(shape, (Py_ssize_t)axis, size) < 0)
             Py_CLEAR(shape);
     }
@@ -201,15 +153,22 @@ static PyObject *stats(PyObject *Py_UNUSED(module), PyObject *handle) {
 
 /* ---- The module ---- */
 
-static int fill_module(PyObject *module) {
-    PyObject *runner = PyType_FromSpec(&runner_spec);
-    int result = PyModule_AddObjectRef(module, "Runner", runner);
-    Py_XDECREF(runner);
-    return result < 0 ? result : PyModule_AddStringConstant(module, "version", tsm_version());
+static bool add_type(PyObject *module, const char *name, PyType_Spec *spec) {
+    PyObject *type = PyType_FromSpec(spec);
+    int result = PyModule_AddObjectRef(module, name, type);
+    Py_XDECREF(type);
+    return result == 0;
 }
 
-static PyMethodDef functions[] = {{"compile_file", compile_file, METH_VARARGS},
-                                  {"compile_bytes", compile_bytes, METH_VARARGS},
+static int fill_module(PyObject *module) {
+    if (!add_type(module, "Runner", &runner_spec) || !add_type(module, "Output", &output_spec) ||
+        PyModule_AddFunctions(module, state_functions) < 0)
+        return -1;
+    return PyModule_AddStringConstant(module, "version", tsm_version());
+}
+
+static PyMethodDef functions[] = {{"compile", compile, METH_VARARGS},
+                                  {"declared", declared, METH_VARARGS},
                                   {"load", load, METH_VARARGS},
                                   {"save", save, METH_VARARGS},
                                   {"optimize", optimize, METH_VARARGS},

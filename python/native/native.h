@@ -9,8 +9,9 @@
 
 #include "tensmith/tensmith.h"
 
-/* A handle is a capsule of this name, which owns a tsm_model. */
+/* Capsules of these names own a tsm_model, and a tsm_state with a reference to its model's. */
 #define HANDLE_NAME "tensmith._native.Handle"
+#define STATE_NAME "tensmith._native.State"
 
 /* Python's slots hold functions as data pointers, which POSIX allows and ISO C does not. */
 #define SLOT(function) (__extension__(void *)(function))
@@ -20,9 +21,18 @@ bool succeeded(tsm_status status);
 
 /* Whether the buffer, which was requested with its format, is a tensor that the port can take. */
 bool buffer_matches(const Py_buffer *buffer, const tsm_port *port);
-/* The same without type and shape, for a buffer whose type and shape are known to be right. */
+/* The same without the format, for a buffer whose type is known to be right. */
 bool buffer_fits(const Py_buffer *buffer, const tsm_port *port);
 
-extern PyType_Spec runner_spec;
+/* From a list of (setting, value) pairs. NULL on an error. */
+tsm_options *new_options(PyObject *settings);
+
+/* A buffer that takes over the tensor, even if it fails. `type` is made from output_spec. */
+PyObject *output_adopt(PyObject *type, tsm_tensor *tensor);
+/* Frees an instance of a type that was made from a spec. */
+void free_instance(PyObject *self);
+
+extern PyType_Spec runner_spec, output_spec;
+extern PyMethodDef state_functions[];
 
 #endif

@@ -1,35 +1,44 @@
-/* The base class of tensmith.Model, which holds `run`. A call with ready arrays runs no Python
- * code; any other goes through the subclass's _prepare, which converts its inputs or refuses. */
+/* The base class of a compiled tensmith.Model, which holds `run`. A call with ready arrays runs no
+ * Python code; any other goes through the subclass's _prepare, which converts its inputs or
+ * refuses.
+ */
 #include "native.h"
-
-/* Kernels store whole vectors, and one that straddles two cache lines is slow. */
-enum {
-    OUTPUT_ALIGNMENT = 64
-};
 
 /* Immutable once made, so calls may overlap. */
 typedef struct {
     PyObject ob_base;
-    PyObject *handle;
+    PyObject *parts; /* the arguments that it was made from, which own the rest */
     const tsm_model *model;
-    size_t input_count;
-    size_t output_count;
+    tsm_state *state;
+    size_t input_count, output_count;
+    size_t axis_count; /* of all the inputs */
     PyObject *input_names;
-    PyObject *output_shapes;
+    PyObject *output_shapes; /* None for one that is not fixed */
     PyObject *output_dtypes;
-    PyObject *array_type;
+    PyObject *array_type, *memory_type;
 } Runner;
 
+/* One block holds the arrays. */
 typedef struct {
     const Runner *runner;
+    int64_t *sizes;
     Py_buffer *buffers;
     size_t buffer_count;
     tsm_tensor *inputs;
-    tsm_tensor *outputs;
+    tsm_tensor **outputs;
 } Call;
 
-static tsm_tensor port_tensor(const tsm_port *port, void *data) {
-    return (tsm_tensor){data, port->dtype, port->rank, port->sizes};
+static bool allocate_call(Call *call) {
+    const Runner *runner = call->runner;
+    call->sizes = PyMem_Malloc(runner->axis_count * sizeof(int64_t) +
+                               runner->input_count * (sizeof(Py_buffer) + sizeof(tsm_tensor)) +
+                               runner->output_count * sizeof(tsm_tensor *));
+    if (!call->sizes)
+        return false;
+    call->buffers = (Py_buffer *)(call->sizes + runner->axis_count);
+    call->inputs = (tsm_tensor *)(call->buffers + runner->input_count);
+    call->outputs = (tsm_tensor **)(call->inputs + runner->input_count);
+    return true;
 }
 
 static void release_inputs(Call *call) {
@@ -46,8 +55,14 @@ static bool hold_input(Call *call, PyObject *value, int flags,
         return false;
     call->buffer_count++;
     const tsm_port *port = tsm_model_input(call->runner->model, index);
-    call->inputs[index] = port_tensor(port, buffer->buf);
-    return accepts(buffer, port);
+    if (!accepts(buffer, port))
+        return false;
+    tsm_tensor *input = &call->inputs[index];
+    int64_t *sizes = index ? (int64_t *)input[-1].sizes + input[-1].rank : call->sizes;
+    for (size_t axis = 0; axis < port->rank; axis++)
+        sizes[axis] = buffer->shape[axis];
+    *input = (tsm_tensor){buffer->buf, port->dtype, port->rank, sizes};
+    return true;
 }
 
 static bool hold_ready_inputs(Call *call, PyObject *inputs) {
@@ -69,7 +84,7 @@ static bool hold_prepared_inputs(Call *call, PyObject *inputs) {
     PyObject *arrays = PyObject_CallMethod((PyObject *)call->runner, "_prepare", "(O)", inputs);
     bool held = arrays != NULL;
     for (size_t i = 0; held && i < call->runner->input_count; i++)
-        held = hold_input(call, PyList_GetItem(arrays, (Py_ssize_t)i), PyBUF_SIMPLE, buffer_fits);
+        held = hold_input(call, PyList_GetItem(arrays, (Py_ssize_t)i), PyBUF_ND, buffer_fits);
     Py_XDECREF(arrays);
     if (!held && !PyErr_Occurred())
         PyErr_SetString(PyExc_SystemError, "a prepared input does not fit the model");
@@ -84,101 +99,113 @@ static bool hold_inputs(Call *call, PyObject *inputs) {
     return hold_prepared_inputs(call, inputs);
 }
 
-/* An array over the aligned part of a new bytearray: NumPy's own memory is aligned to 16 only. */
-static PyObject *new_output(Call *call, size_t index) {
-    const Runner *runner = call->runner;
-    const tsm_port *port = tsm_model_output(runner->model, index);
-    PyObject *memory = PyByteArray_FromStringAndSize(NULL, port->bytes + OUTPUT_ALIGNMENT);
-    if (!memory)
-        return NULL;
-    char *start = PyByteArray_AsString(memory);
-    size_t padding = -(uintptr_t)start % OUTPUT_ALIGNMENT;
-    call->outputs[index] = port_tensor(port, start + padding);
-    PyObject *array = PyObject_CallFunction(
-        runner->array_type, "OOOn", PyTuple_GetItem(runner->output_shapes, (Py_ssize_t)index),
-        PyTuple_GetItem(runner->output_dtypes, (Py_ssize_t)index), memory, (Py_ssize_t)padding);
-    Py_DECREF(memory);
+static PyObject *output_shape(const Runner *runner, Py_ssize_t index, const tsm_tensor *tensor) {
+    PyObject *shape = PyTuple_GetItem(runner->output_shapes, index);
+    if (shape != Py_None)
+        return Py_XNewRef(shape);
+    shape = PyTuple_New((Py_ssize_t)tensor->rank);
+    for (size_t axis = 0; shape && axis < tensor->rank; axis++) {
+        PyObject *size = PyLong_FromLongLong(tensor->sizes[axis]);
+        if (!size || PyTuple_SetItem(shape, (Py_ssize_t)axis, size) < 0)
+            Py_CLEAR(shape);
+    }
+    return shape;
+}
+
+/* Takes over the tensor, even if it fails. */
+static PyObject *new_array(const Runner *runner, Py_ssize_t index, tsm_tensor *tensor) {
+    PyObject *memory = output_adopt(runner->memory_type, tensor);
+    PyObject *shape = memory ? output_shape(runner, index, tensor) : NULL;
+    PyObject *array = shape ? PyObject_CallFunctionObjArgs(
+                                  runner->array_type, shape,
+                                  PyTuple_GetItem(runner->output_dtypes, index), memory, NULL)
+                            : NULL;
+    Py_XDECREF(shape);
+    Py_XDECREF(memory);
     return array;
 }
 
-static PyObject *new_outputs(Call *call) {
+static PyObject *new_arrays(const Call *call) {
     PyObject *arrays = PyList_New((Py_ssize_t)call->runner->output_count);
-    for (size_t i = 0; arrays && i < call->runner->output_count; i++) {
-        PyObject *array = new_output(call, i);
-        if (!array || PyList_SetItem(arrays, (Py_ssize_t)i, array) < 0)
+    for (Py_ssize_t i = 0; i < (Py_ssize_t)call->runner->output_count; i++) {
+        if (!arrays) {
+            tsm_free(call->outputs[i]);
+            continue;
+        }
+        PyObject *array = new_array(call->runner, i, call->outputs[i]);
+        if (!array || PyList_SetItem(arrays, i, array) < 0)
             Py_CLEAR(arrays);
     }
     return arrays;
 }
 
-static bool run_without_gil(const Call *call) {
+static bool run_without_gil(const Call *call, tsm_state *state) {
     const Runner *runner = call->runner;
     PyThreadState *thread = PyEval_SaveThread();
-    tsm_status status = tsm_run(runner->model, call->inputs, runner->input_count, call->outputs,
-                                runner->output_count);
+    tsm_status status = tsm_evaluate(runner->model, state, call->inputs, runner->input_count,
+                                     call->outputs, runner->output_count);
     PyEval_RestoreThread(thread);
     return succeeded(status);
 }
 
-static PyObject *runner_run(PyObject *self, PyObject *inputs) {
-    const Runner *runner = (Runner *)self;
-    Call call = {.runner = runner,
-                 .buffers = PyMem_Malloc(runner->input_count * sizeof(Py_buffer)),
-                 .inputs = PyMem_Malloc(runner->input_count * sizeof(tsm_tensor)),
-                 .outputs = PyMem_Malloc(runner->output_count * sizeof(tsm_tensor))};
-    PyObject *outputs = NULL;
-    if (!call.buffers || !call.inputs || !call.outputs)
-        PyErr_NoMemory();
-    else if (hold_inputs(&call, inputs))
-        outputs = new_outputs(&call);
-    if (outputs && !run_without_gil(&call))
-        Py_CLEAR(outputs);
+static PyObject *run_in(const Runner *runner, PyObject *inputs, tsm_state *state) {
+    Call call = {runner};
+    if (!allocate_call(&call))
+        return PyErr_NoMemory();
+    bool has_run = hold_inputs(&call, inputs) && run_without_gil(&call, state);
+    PyObject *outputs = has_run ? new_arrays(&call) : NULL;
     release_inputs(&call);
-    PyMem_Free(call.buffers);
-    PyMem_Free(call.inputs);
-    PyMem_Free(call.outputs);
+    PyMem_Free(call.sizes);
     return outputs;
 }
 
+static PyObject *runner_run(PyObject *self, PyObject *inputs) {
+    return run_in((Runner *)self, inputs, ((Runner *)self)->state);
+}
+
+static PyObject *runner_run_in(PyObject *self, PyObject *args) {
+    PyObject *capsule, *inputs;
+    if (!PyArg_ParseTuple(args, "OO", &capsule, &inputs))
+        return NULL;
+    tsm_state *state = PyCapsule_GetPointer(capsule, STATE_NAME);
+    return state ? run_in((Runner *)self, inputs, state) : NULL;
+}
+
 static PyObject *runner_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
-    PyObject *handle, *names, *shapes, *dtypes, *array_type;
-    if (!PyArg_ParseTuple(args, "OO!O!O!O", &handle, &PyTuple_Type, &names, &PyTuple_Type, &shapes,
-                          &PyTuple_Type, &dtypes, &array_type))
+    PyObject *handle, *capsule, *names, *shapes, *dtypes, *array_type, *memory_type;
+    if (!PyArg_ParseTuple(args, "OOO!O!O!OO", &handle, &capsule, &PyTuple_Type, &names,
+                          &PyTuple_Type, &shapes, &PyTuple_Type, &dtypes, &array_type,
+                          &memory_type))
         return NULL;
     const tsm_model *model = PyCapsule_GetPointer(handle, HANDLE_NAME);
-    Runner *runner = model ? (Runner *)PyType_GenericAlloc(type, 0) : NULL;
+    tsm_state *state = model ? PyCapsule_GetPointer(capsule, STATE_NAME) : NULL;
+    Runner *runner = state ? (Runner *)PyType_GenericAlloc(type, 0) : NULL;
     if (!runner)
         return NULL;
-    runner->handle = Py_NewRef(handle);
+    runner->parts = Py_NewRef(args);
     runner->model = model;
+    runner->state = state;
     runner->input_count = tsm_model_input_count(model);
     runner->output_count = tsm_model_output_count(model);
-    runner->input_names = Py_NewRef(names);
-    runner->output_shapes = Py_NewRef(shapes);
-    runner->output_dtypes = Py_NewRef(dtypes);
-    runner->array_type = Py_NewRef(array_type);
+    for (size_t i = 0; i < runner->input_count; i++)
+        runner->axis_count += tsm_model_input(model, i)->rank;
+    runner->input_names = names;
+    runner->output_shapes = shapes;
+    runner->output_dtypes = dtypes;
+    runner->array_type = array_type;
+    runner->memory_type = memory_type;
     return (PyObject *)runner;
 }
 
 static void runner_dealloc(PyObject *self) {
-    Runner *runner = (Runner *)self;
-    Py_DECREF(runner->handle);
-    Py_DECREF(runner->input_names);
-    Py_DECREF(runner->output_shapes);
-    Py_DECREF(runner->output_dtypes);
-    Py_DECREF(runner->array_type);
-    PyTypeObject *type = Py_TYPE(self);
-    freefunc release = __extension__(freefunc) PyType_GetSlot(type, Py_tp_free);
-    release(self);
-    Py_DECREF(type);
+    Py_DECREF(((Runner *)self)->parts);
+    free_instance(self);
 }
 
 static PyMethodDef runner_methods[] = {
     {"run", runner_run, METH_O,
-     "run($self, inputs, /)\n--\n\n"
-     "Run the model on a mapping from input names to arrays.\n\n"
-     "Returns new NumPy arrays, in the order of `outputs`. Types and shapes must match `inputs`\n"
-     "exactly. Releases the GIL, and may be called from several threads at once."},
+     "run($self, inputs, /)\n--\n\nRun the model on a mapping from input names to arrays."},
+    {"_run_in", runner_run_in, METH_VARARGS},
     {0}};
 
 static PyType_Slot runner_slots[] = {{Py_tp_new, SLOT(runner_new)},

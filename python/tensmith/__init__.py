@@ -5,6 +5,7 @@ model = tensmith.compile("model.onnx", dims={"batch": 1})
 """
 
 from . import _native
+from ._compile import compile, load, optimize
 from ._errors import (
     Error,
     FileError,
@@ -13,7 +14,7 @@ from ._errors import (
     ToolchainError,
     UnsupportedError,
 )
-from ._model import Model, compile, load, optimize
+from ._model import Model, State
 from ._ports import Port
 
 __version__: str = _native.version
@@ -25,6 +26,7 @@ __all__ = [
     "Model",
     "OutOfMemoryError",
     "Port",
+    "State",
     "ToolchainError",
     "UnsupportedError",
     "compile",

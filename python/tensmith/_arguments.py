@@ -4,11 +4,16 @@ import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
-from ._errors import InvalidError, UnsupportedError
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import InvalidError
+from ._ports import as_array, dense
 
 Setting = tuple[str, object]
+Source = tuple[bytes | None, bytes | None]  # A path, and the file's content.
 
 
 def path(value: object, what: str) -> bytes:
@@ -17,10 +22,35 @@ def path(value: object, what: str) -> bytes:
     return _without_nul(os.fsencode(value), what)
 
 
+def source(model: object) -> Source:
+    if isinstance(model, str | os.PathLike):
+        return path(model, "model"), None
+    if isinstance(model, bytes | bytearray | memoryview):
+        return None, bytes(model)
+    # Not a runtime protocol: from Python 3.12 those cannot see the fields of a protobuf message.
+    if not (hasattr(model, "graph") and hasattr(model, "SerializeToString")):
+        raise InvalidError(
+            f"model must be a path, bytes or an onnx.ModelProto, not {type(model).__name__}"
+        )
+    try:
+        return None, bytes(model.SerializeToString())
+    except Exception as error:  # Each back end of protobuf raises its own kind.
+        raise InvalidError(
+            f"the ModelProto cannot be serialised ({error}); if it is over 2 GB, save it with "
+            f"external data and pass its path"
+        ) from error
+
+
+def example(name: str, array: NDArray[Any], greatest: tuple[int, ...]) -> Setting:
+    return "example", (_text(name, "a name"), *_tensor(array), greatest)
+
+
 def settings(
     *,
     shapes: object = None,
     dims: object = None,
+    constants: object = None,
+    state: object = None,
     threads: object = None,
     target: object = None,
     name: object = None,
@@ -30,19 +60,23 @@ def settings(
 ) -> list[Setting]:
     result: list[Setting] = []
     for key, value, what in _entries(shapes, "shapes"):
-        result.append(("shape", (key, _shape(value, what))))
+        result.append(("shape", (key, *_shape(value, what))))
     for key, value, what in _entries(dims, "dims"):
-        result.append(("dim", (key, _size(value, what))))
+        result.append(("dim", (key, *_range(value, what))))
+    for key, value, what in _entries(constants, "constants"):
+        result.append(("constant", (key, *_tensor(_numbers(value, key, what)))))
+    for key, value, what in _entries(state, "state"):
+        result.append(("state", (key, _text(value, what))))
     if threads is not None:
-        result.append(("threads", _integer(threads, "threads")))
+        result.append(("threads", integer(threads, "threads")))
     if target is not None:
         result.append(("target", _text(target, "target")))
     if name is not None:
         result.append(("name", _text(name, "name")))
     if fold_limit is not None:
-        result.append(("fold_limit", _integer(fold_limit, "fold_limit")))
+        result.append(("fold_limit", integer(fold_limit, "fold_limit")))
     if max_rewrites is not None:
-        result.append(("max_rewrites", _integer(max_rewrites, "max_rewrites")))
+        result.append(("max_rewrites", integer(max_rewrites, "max_rewrites")))
     if isinstance(disabled_rules, str | bytes) or not isinstance(disabled_rules, Iterable):
         raise InvalidError(f"disabled_rules must be a list of names, not {disabled_rules!r}")
     result += [("disable_rule", _text(rule, "each of disabled_rules")) for rule in disabled_rules]
@@ -59,21 +93,33 @@ def _entries(mapping: object, what: str) -> Iterator[tuple[bytes, object, str]]:
         yield _text(key, f"a key of {what}"), value, f"{what}[{key!r}]"
 
 
-def _shape(value: object, what: str) -> tuple[int, ...]:
+def _shape(value: object, what: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The least sizes, and the greatest."""
     if isinstance(value, str | bytes | set | Mapping) or not isinstance(value, Iterable):
         raise InvalidError(f"{what} must be sizes such as (1, 3, 224, 224), not {value!r}")
-    return tuple(_integer(size, f"each size of {what}") for size in value)
+    ranges = [_range(size, f"each size of {what}") for size in value]
+    return tuple(least for least, _ in ranges), tuple(greatest for _, greatest in ranges)
 
 
-def _size(value: object, what: str) -> int:
+def _range(value: object, what: str) -> tuple[int, int]:
     if isinstance(value, tuple | list) and len(value) == 2:
-        raise UnsupportedError(
-            f"{what}: a (min, max) range is not supported yet; compile once for each size"
-        )
-    return _integer(value, what)
+        return integer(value[0], what), integer(value[1], what)
+    size = integer(value, what)
+    return size, size
 
 
-def _integer(value: object, what: str) -> int:
+def _numbers(value: object, name: bytes, what: str) -> NDArray[Any]:
+    array = as_array(name.decode("utf-8", "surrogateescape"), value)
+    if array.dtype.name != "bfloat16" and (array.dtype.kind not in "biuf" or array.itemsize > 8):
+        raise InvalidError(f"{what} must be a number or an array of numbers, not {value!r}")
+    return dense(array)
+
+
+def _tensor(array: NDArray[Any]) -> tuple[object, ...]:
+    return array.dtype.name, array.shape, array.reshape(-1).view(np.uint8)
+
+
+def integer(value: object, what: str) -> int:
     if isinstance(value, SupportsIndex) and not isinstance(value, bool):
         with suppress(TypeError):  # Every array has __index__, but few are one integer.
             number = operator.index(value)

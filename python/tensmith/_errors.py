@@ -1,8 +1,12 @@
 """The exceptions, by the C API's status."""
 
+from enum import IntEnum
+
 
 class Error(Exception):
     """The base of every refusal and failure."""
+
+    _status = 0
 
 
 class InvalidError(Error, ValueError):
@@ -25,16 +29,33 @@ class FileError(Error, OSError):
     """A file could not be read or written."""
 
 
-# The numbers of tensmith/status.h.
+class Status(IntEnum):
+    """The numbers of tensmith/status.h."""
+
+    INVALID = 1
+    UNSUPPORTED = 2
+    LIMIT = 3
+    NO_MEMORY = 4
+    TOOLCHAIN = 5
+    IO = 6
+    INTERNAL = 7
+    INCOMPLETE = 8
+    MISFIT = 9
+
+
 _BY_STATUS: dict[int, type[Error]] = {
-    1: InvalidError,
-    2: UnsupportedError,
-    4: OutOfMemoryError,
-    5: ToolchainError,
-    6: FileError,
+    Status.INVALID: InvalidError,
+    Status.UNSUPPORTED: UnsupportedError,
+    Status.NO_MEMORY: OutOfMemoryError,
+    Status.TOOLCHAIN: ToolchainError,
+    Status.IO: FileError,
+    Status.INCOMPLETE: InvalidError,
+    Status.MISFIT: InvalidError,
 }
 
 
 def from_status(status: int, message: bytes) -> Error:
     """The exception that the extension raises for a failed call."""
-    return _BY_STATUS.get(status, Error)(message.decode("utf-8", "backslashreplace"))
+    error = _BY_STATUS.get(status, Error)(message.decode("utf-8", "backslashreplace"))
+    error._status = status
+    return error

@@ -1,51 +1,54 @@
-"""Compiling, loading, saving and optimising models."""
+"""Models, and the states that they keep between runs."""
 
 import json
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, NoReturn, Protocol, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments, _native
-from ._errors import InvalidError, UnsupportedError
-from ._ports import Port, make_port, prepare
+from ._errors import UnsupportedError
+from ._ports import Port, compiled_port, is_fixed, prepare
 
 
-class ModelProto(Protocol):
-    """What identifies an onnx.ModelProto, without importing onnx."""
+class State(ABC):
+    """What a model keeps between the runs of one stream, from `Model.new_state`."""
 
-    @property
-    def graph(self) -> object: ...
+    @abstractmethod
+    def run(self, inputs: Mapping[str, object], /) -> list[NDArray[Any]]:
+        """As `Model.run`, in this state. Threads take turns, and a failure changes nothing."""
 
-    def SerializeToString(self) -> bytes: ...
+    @abstractmethod
+    def reset(self) -> None:
+        """Make it as it was before its first run."""
+
+    @abstractmethod
+    def copy(self) -> "State":
+        """A new state that goes on from where this one is."""
+
+    def __reduce__(self) -> NoReturn:
+        raise UnsupportedError("a State cannot be pickled")
+
+    def __copy__(self) -> "State":
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> "State":
+        return self.copy()
 
 
-class Model(_native.Runner):
-    """A compiled model, from `compile` or `load`. Threads and forked processes may share it."""
+class Model(ABC):
+    """A model, from `compile` or `load`. Threads and forked processes may share it."""
 
-    _handle: "_native._Handle"
     _inputs: tuple[Port, ...]
     _outputs: tuple[Port, ...]
 
-    def __new__(cls, *args: object, **kwargs: object) -> Self:
-        raise TypeError("a Model comes from tensmith.compile or tensmith.load")
-
-    @classmethod
-    def _adopt(cls, handle: "_native._Handle") -> Self:
-        inputs = tuple(make_port(*port) for port in _native.inputs(handle))
-        outputs = tuple(make_port(*port) for port in _native.outputs(handle))
-        model = super().__new__(
-            cls,
-            handle,
-            tuple(port.name for port in inputs),
-            tuple(port.shape for port in outputs),
-            tuple(port.dtype for port in outputs),
-            np.ndarray,
-        )
-        model._handle, model._inputs, model._outputs = handle, inputs, outputs
-        return model
+    def __new__(cls, *args: object) -> Self:
+        if cls is Model:
+            raise TypeError("a Model comes from tensmith.compile or tensmith.load")
+        return super().__new__(cls)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -58,18 +61,33 @@ class Model(_native.Runner):
         return self._outputs
 
     @property
+    @abstractmethod
     def stats(self) -> dict[str, Any]:
         """What `tensmith inspect --json` prints, as a new dict."""
-        stats: dict[str, Any] = json.loads(_native.stats(self._handle))
-        return stats
 
+    @abstractmethod
+    def run(self, inputs: Mapping[str, object], /) -> list[NDArray[Any]]:
+        """Run the model on a mapping from input names to arrays.
+
+        Returns new NumPy arrays, in the order of `outputs`. Nothing is cast. Releases the GIL, and
+        may be called from several threads at once.
+        """
+
+    @abstractmethod
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the bundle that `tensmith compile` would, creating the folder if need be."""
-        _native.save(self._handle, _arguments.path(folder, "folder"))
 
-    def _prepare(self, inputs: object) -> list[NDArray[Any]]:
-        """Called by `run` when it cannot use the inputs as they are."""
-        return prepare(self._inputs, inputs)
+    @abstractmethod
+    def reset(self) -> None:
+        """Reset the state that `run` keeps."""
+
+    @abstractmethod
+    def new_state(self) -> State:
+        """A state of the caller's own, for one of several streams."""
+
+    @abstractmethod
+    def seed(self, seed: int) -> None:
+        """Set the next run's seed for random operators. It is 0 at first, and each run adds 1."""
 
     def __repr__(self) -> str:
         return f"<tensmith.Model ({_signature(self._inputs)}) -> ({_signature(self._outputs)})>"
@@ -87,96 +105,68 @@ class Model(_native.Runner):
         return self
 
 
-def compile(
-    model: str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto,
-    *,
-    shapes: Mapping[str, Sequence[int]] | None = None,
-    dims: Mapping[str, int] | None = None,
-    threads: int = 1,
-    target: str | None = None,
-    name: str | None = None,
-    fold_limit: int | None = None,
-    disabled_rules: Sequence[str] = (),
-    max_rewrites: int | None = None,
-) -> Model:
-    """Compile an ONNX model, given as a path, a file's content or an onnx.ModelProto.
+class CompiledModel(_native.Runner, Model):
+    """One bundle. The extension's `run` comes first."""
 
-    `shapes` fixes whole inputs, and `dims` fixes named dimensions wherever they appear. `threads`
-    is the most that one run uses. `target` is the instruction set, by default this machine's.
-    `name` starts the file and symbol names of a saved bundle. `fold_limit` is the most bytes that
-    folding may add to the constants. `disabled_rules` and `max_rewrites` help to bisect a fault.
-    """
-    settings = _arguments.settings(
-        shapes=shapes,
-        dims=dims,
-        threads=threads,
-        target=target,
-        name=name,
-        fold_limit=fold_limit,
-        disabled_rules=disabled_rules,
-        max_rewrites=max_rewrites,
-    )
-    if isinstance(model, str | os.PathLike):
-        return Model._adopt(_native.compile_file(_arguments.path(model, "model"), settings))
-    return Model._adopt(_native.compile_bytes(_content(model), settings))
+    _handle: "_native._Handle"
+    _state: "_native._State"
 
-
-def load(
-    folder: str | os.PathLike[str], *, threads: int | None = None, name: str | None = None
-) -> Model:
-    """Load a bundle. It is native code: trust it as you would a shared library.
-
-    `threads` may be fewer than the bundle was compiled for, which is the default. `name` chooses
-    among several bundles in one folder.
-    """
-    settings = _arguments.settings(threads=threads, name=name)
-    return Model._adopt(_native.load(_arguments.path(folder, "folder"), settings))
-
-
-def optimize(
-    model: str | os.PathLike[str] | bytes | bytearray | memoryview | ModelProto,
-    output: str | os.PathLike[str],
-    *,
-    shapes: Mapping[str, Sequence[int]] | None = None,
-    dims: Mapping[str, int] | None = None,
-    fold_limit: int | None = None,
-    disabled_rules: Sequence[str] = (),
-    max_rewrites: int | None = None,
-) -> None:
-    """Simplify an ONNX model, and write it to `output` as standard ONNX for any runtime.
-
-    The arguments are those of `compile`, but sizes that are not fixed stay symbolic, and by default
-    the constants may not grow. Past 2 GB, the weights go into a second file beside `output`.
-    """
-    settings = _arguments.settings(
-        shapes=shapes,
-        dims=dims,
-        fold_limit=fold_limit,
-        disabled_rules=disabled_rules,
-        max_rewrites=max_rewrites,
-    )
-    destination = _arguments.path(output, "output")
-    if isinstance(model, str | os.PathLike):
-        _native.optimize(_arguments.path(model, "model"), None, destination, settings)
-    else:
-        _native.optimize(None, _content(model), destination, settings)
-
-
-def _content(model: object) -> bytes:
-    if isinstance(model, bytes | bytearray | memoryview):
-        return bytes(model)
-    # Not a runtime protocol: from Python 3.12 those cannot see the fields of a protobuf message.
-    if not (hasattr(model, "graph") and hasattr(model, "SerializeToString")):
-        raise InvalidError(
-            f"model must be a path, bytes or an onnx.ModelProto, not {type(model).__name__}"
+    def __new__(cls, handle: "_native._Handle") -> Self:
+        inputs = tuple(compiled_port(*port) for port in _native.inputs(handle))
+        outputs = tuple(compiled_port(*port) for port in _native.outputs(handle))
+        state = _native.new_state(handle)
+        model = _native.Runner.__new__(
+            cls,
+            handle,
+            state,
+            tuple(port.name for port in inputs),
+            tuple(port.shape if is_fixed(port) else None for port in outputs),
+            tuple(port.dtype for port in outputs),
+            np.ndarray,
+            _native.Output,
         )
-    try:
-        return bytes(model.SerializeToString())
-    except Exception as error:  # Each back end of protobuf raises its own kind.
-        raise InvalidError(
-            f"the ModelProto cannot be serialised ({error}); if it is over 2 GB, save it with "
-            f"external data and pass its path"
-        ) from error
+        model._handle, model._state = handle, state
+        model._inputs, model._outputs = inputs, outputs
+        return model
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        stats: dict[str, Any] = json.loads(_native.stats(self._handle))
+        return stats
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        _native.save(self._handle, _arguments.path(folder, "folder"))
+
+    def reset(self) -> None:
+        _native.reset_state(self._state)
+
+    def new_state(self) -> "CompiledState":
+        return CompiledState(self)
+
+    def seed(self, seed: int) -> None:
+        _native.set_seed(self._handle, _arguments.integer(seed, "seed"))
+
+    def _prepare(self, inputs: object) -> list[NDArray[Any]]:
+        """Called by `run` when it cannot use the inputs as they are."""
+        return prepare(self._inputs, inputs)
+
+
+class CompiledState(State):
+    def __init__(self, model: CompiledModel, start: "CompiledState | None" = None) -> None:
+        """`start` may belong to another compilation of the same model."""
+        self._model = model
+        self._state = _native.new_state(model._handle)
+        if start:
+            _native.copy_state(self._state, start._state)
+
+    def run(self, inputs: Mapping[str, object], /) -> list[NDArray[Any]]:
+        return self._model._run_in(self._state, inputs)
+
+    def reset(self) -> None:
+        _native.reset_state(self._state)
+
+    def copy(self) -> "CompiledState":
+        return CompiledState(self._model, self)
 
 
 def _signature(ports: Sequence[Port]) -> str:

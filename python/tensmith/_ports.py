@@ -13,18 +13,42 @@ from ._errors import InvalidError, UnsupportedError
 
 @dataclass(frozen=True)
 class Port:
-    """An input or an output of a model."""
+    """An input or an output of a model.
+
+    A size that varies is the name of its dimension, or else None. A model that compiles when it is
+    run has the ports that it declares: `dtype` is None and `shape` is `(...,)` if it does not say.
+    """
 
     name: str
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
+    dtype: np.dtype[Any] | None
+    shape: tuple[Any, ...]
 
 
-def make_port(name: bytes, dtype: str, shape: tuple[int, ...]) -> Port:
-    text = name.decode("utf-8", "surrogateescape")
-    return Port(
-        sys.intern(text), _bfloat16(text) if dtype == "bfloat16" else np.dtype(dtype), shape
-    )
+UNKNOWN_RANK = (...,)
+
+
+def compiled_port(name: bytes, dtype: str, shape: tuple[int | bytes | None, ...]) -> Port:
+    text = _decoded(name)
+    sizes = tuple(_decoded(size) if isinstance(size, bytes) else size for size in shape)
+    return Port(text, _dtype(text, dtype), sizes)
+
+
+def declared_port(entry: Mapping[str, Any]) -> Port:
+    name = sys.intern(entry["name"])
+    dtype = _dtype(name, entry["dtype"]) if "dtype" in entry else None
+    return Port(name, dtype, tuple(entry.get("shape", UNKNOWN_RANK)))
+
+
+def is_fixed(port: Port) -> bool:
+    return all(isinstance(size, int) for size in port.shape)
+
+
+def _decoded(name: bytes) -> str:
+    return sys.intern(name.decode("utf-8", "surrogateescape"))
+
+
+def _dtype(port: str, name: str) -> np.dtype[Any]:
+    return _bfloat16(port) if name == "bfloat16" else np.dtype(name)
 
 
 def prepare(ports: Sequence[Port], inputs: object) -> list[NDArray[Any]]:
@@ -36,7 +60,7 @@ def prepare(ports: Sequence[Port], inputs: object) -> list[NDArray[Any]]:
             f"the model takes {_quoted(names)}"
         )
     _check_names(names, inputs)
-    return [_conform(port, _as_array(port, inputs[port.name])) for port in ports]
+    return [_conform(port, as_array(port.name, inputs[port.name])) for port in ports]
 
 
 def _check_names(names: Sequence[str], inputs: Mapping[object, object]) -> None:
@@ -54,43 +78,58 @@ def _quoted(names: Iterable[object]) -> str:
     return ", ".join(map(repr, names)) or "no inputs"
 
 
-def _as_array(port: Port, value: object) -> NDArray[Any]:
+def as_array(name: str, value: object) -> NDArray[Any]:
     # Whoever holds a tensor has imported torch, so this never has to.
     torch = sys.modules.get("torch")
     try:
         if torch and isinstance(value, torch.Tensor):
-            return _from_torch(port, value, torch)
+            return _from_torch(name, value, torch)
         return np.asarray(value)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise InvalidError(f"input {port.name!r} cannot be read as an array: {error}") from None
+        raise InvalidError(f"input {name!r} cannot be read as an array: {error}") from None
 
 
-def _from_torch(port: Port, tensor: Any, torch: Any) -> NDArray[Any]:
+def _from_torch(name: str, tensor: Any, torch: Any) -> NDArray[Any]:
     if not tensor.is_cpu:
         raise ValueError(f"it is on the device {tensor.device}; move it with .cpu()")
     if tensor.dtype != torch.bfloat16:
         return np.asarray(tensor.numpy(force=True))
     bits = tensor.detach().resolve_neg().view(torch.int16)
-    return np.asarray(bits.numpy()).view(_bfloat16(port.name))
+    return np.asarray(bits.numpy()).view(_bfloat16(name))
 
 
 def _conform(port: Port, array: NDArray[Any]) -> NDArray[Any]:
-    if array.dtype not in (port.dtype, port.dtype.newbyteorder()):
+    if port.dtype is not None and array.dtype not in (port.dtype, port.dtype.newbyteorder()):
         raise InvalidError(
             f"input {port.name!r} has type {array.dtype}, but the model takes {port.dtype}; "
             f"pass an array of that type, since nothing is cast"
         )
-    if array.shape != port.shape:
+    if not _has_shape(array, port.shape):
         raise InvalidError(
             f"input {port.name!r} has shape {array.shape}, but the model was compiled for "
             f"{port.shape}"
         )
-    if array.dtype == np.bool_:
+    return dense(array)
+
+
+def _has_shape(array: NDArray[Any], shape: tuple[Any, ...]) -> bool:
+    if shape in (array.shape, UNKNOWN_RANK):
+        return True
+    return len(shape) == array.ndim and all(
+        size == given or not isinstance(size, int)
+        for size, given in zip(shape, array.shape, strict=True)
+    )
+
+
+def dense(array: NDArray[Any]) -> NDArray[Any]:
+    """The array as compiled code reads it."""
+    dtype = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
+    if dtype == np.bool_:
         # True may be any byte but 0 here, and must be 1 in compiled code.
         array = array.view(np.uint8)
-    elif array.dtype == port.dtype and array.flags.c_contiguous and array.flags.aligned:
+    elif array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
-    return array.astype(port.dtype, order="C")
+    return array.astype(dtype, order="C")
 
 
 def _bfloat16(name: str) -> np.dtype[Any]:

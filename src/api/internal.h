@@ -26,6 +26,11 @@ struct tsm_model {
     PortList inputs, outputs;
 };
 
+struct tsm_state {
+    Context *ctx;
+    StateBlock *block;
+};
+
 typedef void (*ApiBody)(Context *ctx, void *data);
 
 /* These run `body` in the C locale, and make its failure the thread's last error. The context is
@@ -41,12 +46,25 @@ void api_require(Context *ctx, const void *argument, const char *name);
 void *api_allocate(Context *ctx, size_t size);
 char *api_export_text(Context *ctx, const char *text);
 
+/* The arguments of a setter. */
+typedef struct Setting {
+    const char *text;
+    int64_t number, greatest;
+    const char *input;
+    const int64_t *sizes, *greatest_sizes;
+    size_t rank;
+    const tsm_tensor *tensor;
+    CompileOptions *options;
+} Setting;
+
+/* Runs `body` on the setting, in the options' context. */
+tsm_status api_set(tsm_options *options, ApiBody body, Setting setting);
+
 const CompileOptions *api_options(const tsm_options *options);
 Source api_source(Context *ctx, const tsm_source *source);
 /* Checks that the tensor is well formed. The result shares its data. */
 Tensor api_tensor(Context *ctx, const tsm_tensor *tensor);
-/* Likewise, and that they suit the ports. */
-Tensor *api_tensors_for(Context *ctx, const PortList *ports, const tsm_tensor *tensors,
-                        size_t count);
+/* One block for tsm_free, with room for `bytes` that are not set. NULL when there is no memory. */
+tsm_tensor *api_new_tensor(tsm_dtype dtype, const int64_t *sizes, size_t rank, size_t bytes);
 
 #endif

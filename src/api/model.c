@@ -18,25 +18,28 @@ Source api_source(Context *ctx, const tsm_source *source) {
     return (Source){source->path, {source->bytes, source->size}};
 }
 
-static tsm_port describe_port(Context *ctx, const char *role, const tsb_port *port) {
+static tsm_port describe_port(Context *ctx, const tsb_model *model, const tsb_port *port) {
     size_t bytes = dtype_size((DType)port->dtype);
+    const char **names = NEW_ARRAY(ctx, const char *, port->rank);
     for (int axis = 0; axis < port->rank; axis++) {
-        if (port->min_sizes[axis] != port->max_sizes[axis])
-            fail(ctx, TSM_UNSUPPORTED,
-                 "axis %d of %s '%s' has a range of sizes, which only a bundle's own "
-                 "header can run so far",
-                 axis, role, port->name);
         bytes *= (size_t)port->max_sizes[axis];
+        if (port->dimensions[axis] >= 0)
+            names[axis] = model->dimensions[port->dimensions[axis]]->name;
     }
-    return (tsm_port){port->name, (tsm_dtype)port->dtype, (size_t)port->rank, port->max_sizes,
-                      bytes};
+    return (tsm_port){port->name,
+                      (tsm_dtype)port->dtype,
+                      (size_t)port->rank,
+                      port->max_sizes,
+                      bytes,
+                      port->min_sizes,
+                      names};
 }
 
-static PortList describe_ports(Context *ctx, const char *role, const tsb_port *const *ports,
-                               size_t count) {
+static PortList describe_ports(Context *ctx, const tsb_model *model, const char *role,
+                               const tsb_port *const *ports, size_t count) {
     tsm_port *described = NEW_ARRAY(ctx, tsm_port, count);
     for (size_t i = 0; i < count; i++)
-        described[i] = describe_port(ctx, role, ports[i]);
+        described[i] = describe_port(ctx, model, ports[i]);
     return (PortList){role, count, described};
 }
 
@@ -44,8 +47,10 @@ static tsm_model *create_model(Context *ctx, const Bundle *bundle, const Compile
     const tsb_model *descriptor = bundle->model;
     tsm_model *model = NEW(ctx, tsm_model);
     *model = (tsm_model){ctx, bundle, runner_create(ctx, bundle, (size_t)options->threads)};
-    model->inputs = describe_ports(ctx, "input", descriptor->inputs, descriptor->input_count);
-    model->outputs = describe_ports(ctx, "output", descriptor->outputs, descriptor->output_count);
+    model->inputs =
+        describe_ports(ctx, descriptor, "input", descriptor->inputs, descriptor->input_count);
+    model->outputs =
+        describe_ports(ctx, descriptor, "output", descriptor->outputs, descriptor->output_count);
     return model;
 }
 
@@ -124,4 +129,8 @@ const tsm_port *tsm_model_output(const tsm_model *model, size_t index) {
 
 const char *tsm_model_stats(const tsm_model *model) {
     return model->bundle->stats;
+}
+
+void tsm_model_set_seed(const tsm_model *model, uint64_t seed) {
+    runner_set_seed(model->runner, seed);
 }

@@ -31,73 +31,15 @@ const CompileOptions *api_options(const tsm_options *options) {
     return options ? &options->compile : &defaults;
 }
 
-typedef struct Setting {
-    const char *text;
-    int64_t number;
-    const int64_t *sizes;
-    size_t rank;
-    CompileOptions *options;
-} Setting;
-
 static void refuse_null(Context *ctx, void *data) {
     api_require(ctx, data, "options");
 }
 
-static tsm_status set(tsm_options *options, ApiBody body, Setting setting) {
+tsm_status api_set(tsm_options *options, ApiBody body, Setting setting) {
     if (!options)
         return api_call(refuse_null, NULL);
     setting.options = &options->compile;
     return api_call_in(options->ctx, body, &setting);
-}
-
-static void check_size(Context *ctx, const char *name, int64_t size) {
-    if (size < 0)
-        fail(ctx, TSM_INVALID, "'%s' cannot have the negative size %" PRId64, name, size);
-}
-
-static void set_shape(Context *ctx, void *data) {
-    const Setting *setting = data;
-    api_require(ctx, setting->text, "input");
-    if (setting->rank > MAX_RANK)
-        fail(ctx, TSM_LIMIT, "'%s' cannot have %zu axes; the limit is %d", setting->text,
-             setting->rank, MAX_RANK);
-    ShapePin pin = {context_strdup(ctx, setting->text), {(int)setting->rank}};
-    for (size_t axis = 0; axis < setting->rank; axis++) {
-        api_require(ctx, setting->sizes, "sizes");
-        check_size(ctx, pin.input, setting->sizes[axis]);
-        pin.sizes.at[axis] = setting->sizes[axis];
-    }
-    ImportOptions *pins = &setting->options->pins;
-    for (int i = 0; i < pins->shapes.count; i++) {
-        if (strcmp(pins->shapes.at[i].input, pin.input) == 0) {
-            pins->shapes.at[i] = pin;
-            return;
-        }
-    }
-    VEC_PUSH(ctx, pins->shapes, pin);
-}
-
-tsm_status tsm_options_set_shape(tsm_options *options, const char *input, const int64_t *sizes,
-                                 size_t rank) {
-    return set(options, set_shape, (Setting){.text = input, .sizes = sizes, .rank = rank});
-}
-
-static void set_dim(Context *ctx, void *data) {
-    const Setting *setting = data;
-    api_require(ctx, setting->text, "name");
-    check_size(ctx, setting->text, setting->number);
-    ImportOptions *pins = &setting->options->pins;
-    for (int i = 0; i < pins->dims.count; i++) {
-        if (strcmp(pins->dims.at[i].name, setting->text) == 0) {
-            pins->dims.at[i].size = setting->number;
-            return;
-        }
-    }
-    VEC_PUSH(ctx, pins->dims, ((DimPin){context_strdup(ctx, setting->text), setting->number}));
-}
-
-tsm_status tsm_options_set_dim(tsm_options *options, const char *name, int64_t size) {
-    return set(options, set_dim, (Setting){name, size});
 }
 
 static void set_threads(Context *ctx, void *data) {
@@ -109,7 +51,7 @@ static void set_threads(Context *ctx, void *data) {
 }
 
 tsm_status tsm_options_set_threads(tsm_options *options, int64_t threads) {
-    return set(options, set_threads, (Setting){.number = threads});
+    return api_set(options, set_threads, (Setting){.number = threads});
 }
 
 static void set_target(Context *ctx, void *data) {
@@ -119,7 +61,7 @@ static void set_target(Context *ctx, void *data) {
 }
 
 tsm_status tsm_options_set_target(tsm_options *options, const char *target) {
-    return set(options, set_target, (Setting){target});
+    return api_set(options, set_target, (Setting){target});
 }
 
 static void set_name(Context *ctx, void *data) {
@@ -130,7 +72,7 @@ static void set_name(Context *ctx, void *data) {
 }
 
 tsm_status tsm_options_set_name(tsm_options *options, const char *name) {
-    return set(options, set_name, (Setting){name});
+    return api_set(options, set_name, (Setting){name});
 }
 
 static void set_fold_limit(Context *ctx, void *data) {
@@ -142,7 +84,7 @@ static void set_fold_limit(Context *ctx, void *data) {
 }
 
 tsm_status tsm_options_set_fold_limit(tsm_options *options, int64_t bytes) {
-    return set(options, set_fold_limit, (Setting){.number = bytes});
+    return api_set(options, set_fold_limit, (Setting){.number = bytes});
 }
 
 static bool ask_callback(void *data, const Fold *fold) {
@@ -174,7 +116,7 @@ static void disable_rule(Context *ctx, void *data) {
 }
 
 tsm_status tsm_options_disable_rule(tsm_options *options, const char *rule) {
-    return set(options, disable_rule, (Setting){rule});
+    return api_set(options, disable_rule, (Setting){rule});
 }
 
 static void set_max_rewrites(Context *ctx, void *data) {
@@ -186,5 +128,5 @@ static void set_max_rewrites(Context *ctx, void *data) {
 }
 
 tsm_status tsm_options_set_max_rewrites(tsm_options *options, int64_t count) {
-    return set(options, set_max_rewrites, (Setting){.number = count});
+    return api_set(options, set_max_rewrites, (Setting){.number = count});
 }

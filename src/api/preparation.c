@@ -128,13 +128,13 @@ static const struct {
     {"std", "one number, or three with commas between, none of them 0", set_std},
 };
 
-typedef struct Setting {
+typedef struct ImageSetting {
     tsm_preparation *preparation;
     const char *key, *value;
-} Setting;
+} ImageSetting;
 
 static void set(Context *ctx, void *data) {
-    const Setting *setting = data;
+    const ImageSetting *setting = data;
     api_require(ctx, setting->preparation, "preparation");
     api_require(ctx, setting->key, "key");
     api_require(ctx, setting->value, "value");
@@ -155,7 +155,7 @@ static void set(Context *ctx, void *data) {
 }
 
 tsm_status tsm_preparation_set(tsm_preparation *preparation, const char *key, const char *value) {
-    return api_call(set, &(Setting){preparation, key, value});
+    return api_call(set, &(ImageSetting){preparation, key, value});
 }
 
 static void create(Context *ctx, void *data) {

@@ -1,7 +1,7 @@
 /* Inspecting, timing and verifying. */
 #include <math.h>
 
-#include "api/internal.h"
+#include "api/checks.h"
 #include "workflow/bench.h"
 #include "workflow/inspect.h"
 #include "workflow/verify.h"
@@ -34,6 +34,7 @@ static const char *inspect_as(Context *ctx, const Source *source, const CompileO
     case TSM_REPORT_OPTIMIZED: return inspect_stage(ctx, source, options, STAGE_OPTIMIZED);
     case TSM_REPORT_LOWERED: return inspect_stage(ctx, source, options, STAGE_LOWERED);
     case TSM_REPORT_PROGRAM: return inspect_stage(ctx, source, options, STAGE_PROGRAM);
+    case TSM_REPORT_DECLARED: return inspect_declared(ctx, source, options);
     }
     fail(ctx, TSM_INVALID, "%d is not a kind of report", (int)kind);
 }

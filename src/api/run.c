@@ -1,134 +1,168 @@
-/* tsm_run. Its checks allocate nothing; only a call that fails them makes a context, to say why. */
-#include "api/internal.h"
-#include "workflow/difference.h"
+/* Running. The checks allocate nothing; only a call that fails makes a context, to say why. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/checks.h"
+#include "bundle/outcome.h"
+
+enum {
+    LEAST_WASTE_TO_TRIM = 4096
+};
 
 typedef struct Run {
     const tsm_model *model;
+    tsm_state *state;
     const tsm_tensor *inputs;
-    size_t input_count;
-    const tsm_tensor *outputs;
-    size_t output_count;
-    tsb_status status;
+    size_t input_count, output_count;
+    bool makes_outputs;
+    const tsm_tensor *outputs; /* the caller's */
+    tsm_tensor **results;      /* or new ones */
+    Outcome outcome;
 } Run;
 
-static bool has_type_of(const tsm_port *port, const tsm_tensor *tensor) {
-    if (tensor->dtype != port->dtype || tensor->rank != port->rank ||
-        (port->rank && !tensor->sizes))
-        return false;
-    for (size_t axis = 0; axis < port->rank; axis++)
-        if (tensor->sizes[axis] != port->sizes[axis])
-            return false;
-    return true;
-}
-
-static bool has_usable_data(const tsm_port *port, const tsm_tensor *tensor) {
-    uintptr_t misalignment = (uintptr_t)tensor->data & (dtype_size((DType)port->dtype) - 1);
-    return port->bytes == 0 || (tensor->data && !misalignment);
-}
-
-static bool suit(const PortList *ports, const tsm_tensor *tensors, size_t count) {
-    if (count != ports->count || (count && !tensors))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        if (!has_type_of(&ports->at[i], &tensors[i]) ||
-            !has_usable_data(&ports->at[i], &tensors[i]))
-            return false;
-    return true;
-}
-
-static void check_tensor(Context *ctx, const char *role, const tsm_port *port,
-                         const tsm_tensor *tensor) {
-    if (tensor->rank)
-        api_require(ctx, tensor->sizes, "sizes");
-    if (!has_type_of(port, tensor))
-        fail(ctx, TSM_INVALID, "%s '%s' has the wrong %s: it must be %s, not %s", role, port->name,
-             tensor->dtype == port->dtype ? "shape" : "type",
-             sized_type_string(ctx, (DType)port->dtype, port->sizes, port->rank),
-             sized_type_string(ctx, (DType)tensor->dtype, tensor->sizes, tensor->rank));
-    if (!has_usable_data(port, tensor))
-        fail(ctx, TSM_INVALID, "the data of %s '%s' is %s", role, port->name,
-             tensor->data ? "not aligned for its type" : "NULL");
-}
-
-Tensor *api_tensors_for(Context *ctx, const PortList *ports, const tsm_tensor *tensors,
-                        size_t count) {
-    if (count != ports->count)
-        fail(ctx, TSM_INVALID, "the model has %zu %s%s, not %zu", ports->count, ports->role,
-             ports->count == 1 ? "" : "s", count);
-    Tensor *checked = NEW_ARRAY(ctx, Tensor, count);
-    for (size_t i = 0; i < count; i++) {
-        api_require(ctx, tensors, context_format(ctx, "%ss", ports->role));
-        check_tensor(ctx, ports->role, &ports->at[i], &tensors[i]);
-        checked[i] = api_tensor(ctx, &tensors[i]);
-    }
-    return checked;
-}
-
-/* The first of `count` tensors that shares memory with output `index`, or NULL. */
-static const tsm_port *overlap_among(const Run *run, size_t index, const PortList *ports,
+/* The first of `count` tensors that shares memory with `output`, or NULL. */
+static const tsm_port *overlap_among(const tsm_tensor *output, const PortList *ports,
                                      const tsm_tensor *tensors, size_t count) {
-    uintptr_t begin = (uintptr_t)run->outputs[index].data;
-    uintptr_t end = begin + run->model->outputs.at[index].bytes;
+    uintptr_t begin = (uintptr_t)output->data, end = begin + tensor_view_bytes(output);
     for (size_t i = 0; i < count && begin < end; i++) {
-        uintptr_t other = (uintptr_t)tensors[i].data;
-        if (ports->at[i].bytes && other < end && begin < other + ports->at[i].bytes)
+        uintptr_t other = (uintptr_t)tensors[i].data, bytes = tensor_view_bytes(&tensors[i]);
+        if (bytes && other < end && begin < other + bytes)
             return &ports->at[i];
     }
     return NULL;
 }
 
 static const tsm_port *overlap(const Run *run, size_t index) {
+    const tsm_tensor *output = &run->outputs[index];
     const tsm_port *input =
-        overlap_among(run, index, &run->model->inputs, run->inputs, run->input_count);
-    return input ? input : overlap_among(run, index, &run->model->outputs, run->outputs, index);
+        overlap_among(output, &run->model->inputs, run->inputs, run->input_count);
+    return input ? input : overlap_among(output, &run->model->outputs, run->outputs, index);
 }
 
-static bool is_sound(const Run *run) {
-    if (!run->model || !suit(&run->model->inputs, run->inputs, run->input_count) ||
-        !suit(&run->model->outputs, run->outputs, run->output_count))
+static bool is_fixed(const tsm_port *port) {
+    return !port->rank ||
+           memcmp(port->least_sizes, port->sizes, port->rank * sizeof *port->sizes) == 0;
+}
+
+static bool has_sound_outputs(const Run *run) {
+    const PortList *ports = &run->model->outputs;
+    if (run->makes_outputs)
+        return run->output_count == ports->count && (run->results || !ports->count);
+    if (!tensors_suit(ports, run->outputs, run->output_count))
         return false;
-    for (size_t i = 0; i < run->output_count; i++)
-        if (overlap(run, i))
+    for (size_t i = 0; i < ports->count; i++)
+        if (!is_fixed(&ports->at[i]) || overlap(run, i))
             return false;
     return true;
+}
+
+static bool has_sound_state(const Run *run) {
+    const tsb_model *model = run->model->bundle->model;
+    return run->state ? state_block_model(run->state->block) == model : model->state_count == 0;
+}
+
+static void explain_outputs(Context *ctx, const Run *run) {
+    const PortList *ports = &run->model->outputs;
+    for (size_t i = 0; i < ports->count; i++)
+        if (!is_fixed(&ports->at[i]))
+            fail(ctx, TSM_INVALID,
+                 "output '%s' has no fixed shape, so run the model with tsm_evaluate",
+                 ports->at[i].name);
+    api_tensors_for(ctx, ports, run->outputs, run->output_count);
+    for (size_t i = 0; i < ports->count; i++) {
+        const tsm_port *other = overlap(run, i);
+        if (other)
+            fail(ctx, TSM_INVALID, "output '%s' overlaps '%s' in memory; give each output its own",
+                 ports->at[i].name, other->name);
+    }
 }
 
 static void explain(Context *ctx, void *data) {
     const Run *run = data;
     api_require(ctx, run->model, "model");
-    api_tensors_for(ctx, &run->model->inputs, run->inputs, run->input_count);
-    api_tensors_for(ctx, &run->model->outputs, run->outputs, run->output_count);
-    for (size_t i = 0; i < run->output_count; i++) {
-        const tsm_port *other = overlap(run, i);
-        if (other)
-            fail(ctx, TSM_INVALID, "output '%s' overlaps '%s' in memory; give each output its own",
-                 run->model->outputs.at[i].name, other->name);
-    }
-    runner_fail(ctx, run->model->runner, run->status);
+    const Tensor *inputs = api_tensors_for(ctx, &run->model->inputs, run->inputs, run->input_count);
+    api_require_count(ctx, &run->model->outputs, run->output_count);
+    if (!run->makes_outputs)
+        explain_outputs(ctx, run);
+    else if (run->output_count)
+        api_require(ctx, run->results, "outputs");
+    if (!has_sound_state(run))
+        fail(ctx, TSM_INVALID,
+             run->state ? "the state belongs to another model"
+                        : "the model keeps a state; make one with tsm_state_create");
+    outcome_fail(ctx, run->model->bundle, inputs, run->outcome);
 }
 
-/* An empty tensor's data may be anything, so the arena stands in for it. */
-static void bind(const Session *session, tsb_tensor *bound, const PortList *ports,
-                 const tsm_tensor *tensors) {
-    for (size_t i = 0; i < ports->count; i++)
-        bound[i] = (tsb_tensor){ports->at[i].bytes ? tensors[i].data : session->call.arena};
+static void *given_output(void *data, size_t index, const int64_t *sizes, size_t bytes) {
+    static max_align_t nothing; /* an empty tensor's data may be anything */
+    (void)sizes;
+    return bytes ? ((const Run *)data)->outputs[index].data : &nothing;
 }
 
-static tsb_status execute(const Run *run) {
-    const tsm_model *model = run->model;
-    Session *session = runner_take(model->runner);
+static void *new_output(void *data, size_t index, const int64_t *sizes, size_t bytes) {
+    const Run *run = data;
+    const tsm_port *port = &run->model->outputs.at[index];
+    free(run->results[index]);
+    run->results[index] = api_new_tensor(port->dtype, sizes, port->rank, bytes);
+    return run->results[index] ? run->results[index]->data : NULL;
+}
+
+/* Gives a result the sizes that the run found, and gives back room that it mostly left unused. */
+static void settle(tsm_tensor **result, const int64_t *sizes) {
+    tsm_tensor *roomy = *result;
+    size_t room = tensor_view_bytes(roomy);
+    memcpy((int64_t *)roomy->sizes, sizes, roomy->rank * sizeof *sizes);
+    size_t bytes = tensor_view_bytes(roomy);
+    tsm_tensor *tight = room > 2 * bytes + LEAST_WASTE_TO_TRIM
+                            ? api_new_tensor(roomy->dtype, sizes, roomy->rank, bytes)
+                            : NULL;
+    if (!tight)
+        return;
+    memcpy(tight->data, roomy->data, bytes);
+    free(roomy);
+    *result = tight;
+}
+
+static Outcome execute(Run *run) {
+    Session *session = runner_take(run->model->runner);
     if (!session)
-        return TSB_NO_MEMORY;
-    bind(session, session->inputs, &model->inputs, run->inputs);
-    bind(session, session->outputs, &model->outputs, run->outputs);
-    tsb_status status = model->bundle->model->run(&session->call);
+        return (Outcome){TSB_NO_MEMORY};
+    for (size_t i = 0; i < run->input_count; i++) {
+        const tsm_tensor *input = &run->inputs[i];
+        session->inputs[i] =
+            (tsb_tensor){tensor_view_bytes(input) ? input->data : session, (int64_t *)input->sizes};
+    }
+    session->call.seed = runner_next_seed(run->model->runner);
+    Outcome outcome = session_run(session, run->state ? run->state->block : NULL,
+                                  run->makes_outputs ? new_output : given_output, run);
+    for (size_t i = 0; run->makes_outputs && outcome.status == TSB_OK && i < run->output_count; i++)
+        settle(&run->results[i], session->outputs[i].sizes);
     session_release(session);
-    return status;
+    return outcome;
 }
 
-tsm_status tsm_run(const tsm_model *model, const tsm_tensor *inputs, size_t input_count,
-                   const tsm_tensor *outputs, size_t output_count) {
-    Run run = {model, inputs, input_count, outputs, output_count};
-    run.status = is_sound(&run) ? execute(&run) : TSB_BAD_CALL;
-    return run.status == TSB_OK ? TSM_OK : api_call(explain, &run);
+static tsm_status serve(Run *run) {
+    bool is_sound = run->model &&
+                    tensors_suit(&run->model->inputs, run->inputs, run->input_count) &&
+                    has_sound_outputs(run) && has_sound_state(run);
+    run->outcome = is_sound ? execute(run) : (Outcome){TSB_BAD_CALL};
+    return run->outcome.status == TSB_OK ? TSM_OK : api_call(explain, run);
+}
+
+tsm_status tsm_run(const tsm_model *model, tsm_state *state, const tsm_tensor *inputs,
+                   size_t input_count, const tsm_tensor *outputs, size_t output_count) {
+    return serve(&(Run){model, state, inputs, input_count, output_count, .outputs = outputs});
+}
+
+tsm_status tsm_evaluate(const tsm_model *model, tsm_state *state, const tsm_tensor *inputs,
+                        size_t input_count, tsm_tensor **outputs, size_t output_count) {
+    for (size_t i = 0; outputs && i < output_count; i++)
+        outputs[i] = NULL;
+    tsm_status status =
+        serve(&(Run){model, state, inputs, input_count, output_count, true, .results = outputs});
+    for (size_t i = 0; status != TSM_OK && outputs && i < output_count; i++) {
+        free(outputs[i]);
+        outputs[i] = NULL;
+    }
+    return status;
 }

@@ -1,5 +1,6 @@
 /* Tensors that the library makes, reads and writes. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/internal.h"
@@ -51,18 +52,33 @@ Tensor api_tensor(Context *ctx, const tsm_tensor *tensor) {
 typedef struct OwnedTensor {
     tsm_tensor view;
     int64_t sizes[MAX_RANK];
-    max_align_t data[];
 } OwnedTensor;
+
+/* Kernels store whole vectors, and one that straddles two cache lines is slow. */
+tsm_tensor *api_new_tensor(tsm_dtype dtype, const int64_t *sizes, size_t rank, size_t bytes) {
+    OwnedTensor *owned = malloc(sizeof *owned + TSB_ALIGNMENT + bytes);
+    if (!owned)
+        return NULL;
+    char *after = (char *)(owned + 1);
+    owned->view =
+        (tsm_tensor){after + -(uintptr_t)after % TSB_ALIGNMENT, dtype, rank, owned->sizes};
+    for (size_t axis = 0; axis < rank; axis++)
+        owned->sizes[axis] = sizes[axis];
+    return &owned->view;
+}
 
 /* Zeros, if the tensor has no data. */
 static tsm_tensor *export_tensor(Context *ctx, const Tensor *tensor) {
-    OwnedTensor *owned = api_allocate(ctx, sizeof *owned + tensor_bytes(tensor));
-    owned->view = (tsm_tensor){owned->data, (tsm_dtype)tensor->dtype, (size_t)tensor->sizes.count,
-                               owned->sizes};
-    memcpy(owned->sizes, tensor->sizes.at, sizeof owned->sizes);
+    size_t bytes = tensor_bytes(tensor);
+    tsm_tensor *copy = api_new_tensor((tsm_dtype)tensor->dtype, tensor->sizes.at,
+                                      (size_t)tensor->sizes.count, bytes);
+    if (!copy)
+        fail(ctx, TSM_NO_MEMORY, "out of memory (%zu more bytes were needed)", bytes);
     if (tensor->data)
-        memcpy(owned->data, tensor->data, tensor_bytes(tensor));
-    return &owned->view;
+        memcpy(copy->data, tensor->data, bytes);
+    else
+        memset(copy->data, 0, bytes);
+    return copy;
 }
 
 typedef struct Request {

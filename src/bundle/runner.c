@@ -1,47 +1,49 @@
 #include "bundle/runner.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/integer.h"
+#include "bundle/generation.h"
+#include "ir/dtype.h"
 #include "runtime/pool.h"
 
-/* One more in the child of each fork. Only the forking thread lives on there, so a session that was
- * taken in an earlier generation is idle, and a pool that was made in one has lost its threads. */
-static atomic_uint generation = 1;
-static pthread_once_t fork_handler_once = PTHREAD_ONCE_INIT;
+enum {
+    FIRST_CAPACITY = 256
+};
 
 typedef struct Slot {
     Session session; /* first, so that a session is its slot */
+    Runner *runner;
     struct Slot *next;
     atomic_uint taken_in; /* a generation, or 0 */
     unsigned pool_made_in;
-    tsb_tensor tensors[];
+    void *arena_block;
+    int64_t *tried;    /* the capacities that the call started with */
+    int64_t numbers[]; /* the call's capacities, those, and the outputs' sizes */
 } Slot;
 
 struct Runner {
     const Bundle *bundle;
     size_t threads;
-    _Atomic(Slot *) slots; /* only ever grows */
+    _Atomic(Slot *) slots;       /* only ever grows */
+    _Atomic int64_t *capacities; /* likewise */
+    _Atomic uint64_t seed;
 };
-
-static void start_generation(void) {
-    generation++;
-}
-
-static void install_fork_handler(void) {
-    pthread_atfork(NULL, NULL, start_generation);
-}
 
 static void free_slots(void *data) {
     Runner *runner = data;
     for (Slot *slot = runner->slots, *next; slot; slot = next) {
         next = slot->next;
         tsr_pool_destroy(slot->session.call.pool);
-        free(slot->session.call.arena);
+        free(slot->arena_block);
+        free(slot->session.inputs);
         free(slot);
     }
+}
+
+static int64_t within_range(const tsb_dimension *dimension, int64_t size) {
+    return min_i64(max_i64(size, dimension->min), dimension->max);
 }
 
 Runner *runner_create(Context *ctx, const Bundle *bundle, size_t threads) {
@@ -51,12 +53,19 @@ Runner *runner_create(Context *ctx, const Bundle *bundle, size_t threads) {
              "the bundle '%s' was compiled for at most %zu thread%s; compile the model "
              "again with --threads %zu",
              bundle->name, most, most == 1 ? "" : "s", threads);
-    pthread_once(&fork_handler_once, install_fork_handler);
+    generation_start_counting();
     Runner *runner = NEW(ctx, Runner);
     runner->bundle = bundle;
     runner->threads = threads ? threads : most;
+    runner->capacities = NEW_ARRAY(ctx, _Atomic int64_t, bundle->model->dimension_count);
+    for (size_t i = 0; i < bundle->model->dimension_count; i++)
+        runner->capacities[i] = within_range(bundle->model->dimensions[i], FIRST_CAPACITY);
     context_defer(ctx, free_slots, runner);
     return runner;
+}
+
+const Bundle *runner_bundle(const Runner *runner) {
+    return runner->bundle;
 }
 
 const tsb_model *runner_model(const Runner *runner) {
@@ -67,28 +76,49 @@ size_t runner_threads(const Runner *runner) {
     return runner->threads;
 }
 
-static Slot *add_slot(Runner *runner, unsigned now) {
-    const tsb_model *model = runner_model(runner);
-    Slot *slot =
-        calloc(1, sizeof *slot + (model->input_count + model->output_count) * sizeof(tsb_tensor));
-    void *arena;
-    if (!slot ||
-        posix_memalign(&arena, TSB_ALIGNMENT, model->arena_bytes ? model->arena_bytes : 1) != 0) {
+void runner_set_seed(Runner *runner, uint64_t seed) {
+    runner->seed = seed;
+}
+
+uint64_t runner_next_seed(Runner *runner) {
+    return atomic_fetch_add_explicit(&runner->seed, 1, memory_order_relaxed);
+}
+
+static Slot *allocate_slot(const tsb_model *model) {
+    size_t numbers = 2 * model->dimension_count;
+    for (size_t i = 0; i < model->output_count; i++)
+        numbers += (size_t)model->outputs[i]->rank;
+    Slot *slot = calloc(1, sizeof *slot + numbers * sizeof(int64_t));
+    tsb_tensor *tensors = calloc(model->input_count + model->output_count + 1, sizeof *tensors);
+    if (!slot || !tensors) {
         free(slot);
+        free(tensors);
         return NULL;
     }
+    slot->session.inputs = tensors;
+    slot->session.outputs = tensors + model->input_count;
+    slot->tried = slot->numbers + model->dimension_count;
+    int64_t *sizes = slot->tried + model->dimension_count;
+    for (size_t i = 0; i < model->output_count; sizes += model->outputs[i++]->rank)
+        slot->session.outputs[i].sizes = sizes;
+    return slot;
+}
+
+static Slot *add_slot(Runner *runner, unsigned now) {
+    Slot *slot = allocate_slot(runner_model(runner));
+    if (!slot)
+        return NULL;
+    slot->runner = runner;
     Session *session = &slot->session;
-    session->inputs = slot->tensors;
-    session->outputs = slot->tensors + model->input_count;
     session->call = (tsb_call){.size = sizeof(tsb_call),
                                .weights = runner->bundle->weights.data,
                                .weights_bytes = runner->bundle->weights.size,
-                               .arena = arena,
-                               .arena_bytes = model->arena_bytes,
                                .inputs = session->inputs,
                                .outputs = session->outputs,
                                .parallel_for = runner->threads > 1 ? tsr_pool_run : NULL,
-                               .threads = runner->threads};
+                               .threads = runner->threads,
+                               .state_bytes = runner_model(runner)->state_bytes,
+                               .capacities = slot->numbers};
     atomic_init(&slot->taken_in, now);
     slot->next = runner->slots;
     while (!atomic_compare_exchange_weak(&runner->slots, &slot->next, slot)) {
@@ -117,7 +147,7 @@ static bool renew_pool(Slot *slot, unsigned now) {
 }
 
 Session *runner_take(Runner *runner) {
-    unsigned now = generation;
+    unsigned now = generation_now();
     Slot *slot = take_idle_slot(runner, now);
     if (!slot)
         slot = add_slot(runner, now);
@@ -134,64 +164,77 @@ void session_release(Session *session) {
     atomic_store_explicit(&((Slot *)session)->taken_in, 0, memory_order_release);
 }
 
-_Noreturn void runner_fail(Context *ctx, const Runner *runner, tsb_status status) {
-    switch (status) {
-    case TSB_NO_MEMORY:
-        fail(ctx, TSM_NO_MEMORY, "out of memory (a run needs an arena of %zu bytes)",
-             runner_model(runner)->arena_bytes);
-    case TSB_BAD_INDEX:
-        fail(ctx, TSM_INVALID,
-             "an index is out of range; check the inputs that hold indices or token ids");
-    case TSB_WRONG_SIZES: fail(ctx, TSM_INVALID, "an input has sizes that the model does not take");
-    case TSB_WRONG_WEIGHTS:
-        fail(ctx, TSM_INVALID,
-             "the weights file was overwritten while in use; load the bundle again");
-    default: fail(ctx, TSM_INTERNAL, "the bundle refused a call with status %d", (int)status);
+/* realloc keeps a large block's pages, so an arena that grows a little in each call stays warm. */
+static bool grow_arena(Slot *slot, size_t bytes) {
+    tsb_call *call = &slot->session.call;
+    if (call->arena && bytes <= call->arena_bytes)
+        return true;
+    void *old = slot->arena_block;
+    call->arena = slot->arena_block = NULL; /* before it moves, in case of a fork */
+    char *block = realloc(old, bytes + TSB_ALIGNMENT);
+    if (!block) {
+        free(old);
+        return false;
     }
+    slot->arena_block = block;
+    call->arena_bytes = bytes;
+    call->arena = block + -(uintptr_t)block % TSB_ALIGNMENT;
+    return true;
 }
 
-static void release_session(void *session) {
-    session_release(session);
-}
-
-static tsb_tensor copy_input(Context *ctx, const Tensor *input) {
-    return (tsb_tensor){context_copy(ctx, input->data, tensor_bytes(input)),
-                        context_copy(ctx, input->sizes.at, sizeof input->sizes.at)};
-}
-
-static tsb_tensor create_output(Context *ctx, const tsb_port *port, Tensor *output) {
-    *output = (Tensor){.dtype = (DType)port->dtype, .sizes.count = port->rank};
-    for (int axis = 0; axis < port->rank; axis++)
-        output->sizes.at[axis] = port->max_sizes[axis];
-    void *data = context_alloc(ctx, tensor_bytes(output), 1);
-    output->data = data;
-    return (tsb_tensor){data, output->sizes.at};
-}
-
-PreparedRun runner_prepare(Context *ctx, Runner *runner, const Tensor *inputs) {
-    const tsb_model *model = runner_model(runner);
-    Session *session = runner_take(runner);
-    if (!session)
-        runner_fail(ctx, runner, TSB_NO_MEMORY);
-    PreparedRun run = {runner, session->call,
-                       .release = context_defer(ctx, release_session, session)};
-    run.outputs = NEW_ARRAY(ctx, Tensor, model->output_count);
-    for (size_t i = 0; i < model->input_count; i++)
-        session->inputs[i] = copy_input(ctx, &inputs[i]);
-    for (size_t i = 0; i < model->output_count; i++)
-        session->outputs[i] = create_output(ctx, model->outputs[i], &run.outputs[i]);
-    return run;
-}
-
-void prepared_run(Context *ctx, const PreparedRun *run) {
-    tsb_status status = runner_model(run->runner)->run(&run->call);
+static Outcome attempt(Slot *slot, OutputRoom *room, void *data) {
+    const tsb_model *model = runner_model(slot->runner);
+    Session *session = &slot->session;
+    for (size_t i = 0; i < model->dimension_count; i++)
+        session->call.capacities[i] = slot->tried[i] = slot->runner->capacities[i];
+    size_t bytes = 0;
+    tsb_status status = model->plan(&session->call, &bytes);
     if (status != TSB_OK)
-        runner_fail(ctx, run->runner, status);
+        return (Outcome){status};
+    if (!grow_arena(slot, bytes))
+        return (Outcome){TSB_NO_MEMORY, .need = (int64_t)bytes};
+    for (size_t i = 0; i < model->output_count; i++) {
+        tsb_tensor *output = &session->outputs[i];
+        bytes = dtype_size((DType)model->outputs[i]->dtype);
+        for (int axis = 0; axis < model->outputs[i]->rank; axis++)
+            bytes *= (size_t)output->sizes[axis];
+        output->data = room(data, i, output->sizes, bytes);
+        if (!output->data)
+            return (Outcome){TSB_NO_MEMORY, .need = (int64_t)bytes};
+    }
+    return (Outcome){model->run(&session->call)};
 }
 
-Tensor *runner_evaluate(Context *ctx, Runner *runner, const Tensor *inputs) {
-    PreparedRun run = runner_prepare(ctx, runner, inputs);
-    prepared_run(ctx, &run);
-    cleanup_run(run.release);
-    return run.outputs;
+/* Returns whether another attempt would get further. */
+static bool grow_capacity(Slot *slot, Outcome *outcome) {
+    const tsb_model *model = runner_model(slot->runner);
+    for (size_t i = 0; i < model->dimension_count; i++) {
+        int64_t need = slot->session.call.capacities[i], seen = slot->tried[i];
+        if (need <= seen)
+            continue;
+        outcome->exceeded = model->dimensions[i];
+        outcome->need = need;
+        if (need > outcome->exceeded->max)
+            return false;
+        int64_t grown = within_range(outcome->exceeded, need + need / 2);
+        while (seen < grown &&
+               !atomic_compare_exchange_weak(&slot->runner->capacities[i], &seen, grown)) {
+        }
+        return true;
+    }
+    return false;
+}
+
+Outcome session_run(Session *session, StateBlock *state, OutputRoom *room, void *data) {
+    bool is_kept = state && session->call.state_bytes > 0;
+    session->call.state = is_kept ? state_block_take(state) : NULL;
+    Outcome outcome = {TSB_BAD_CALL, .is_state_torn = is_kept && !session->call.state};
+    while (!outcome.is_state_torn) {
+        outcome = attempt((Slot *)session, room, data);
+        if (outcome.status != TSB_OVER_CAPACITY || !grow_capacity((Slot *)session, &outcome))
+            break;
+    }
+    if (is_kept)
+        state_block_release(state);
+    return outcome;
 }

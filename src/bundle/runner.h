@@ -4,40 +4,41 @@
 #define BUNDLE_RUNNER_H
 
 #include "bundle/bundle.h"
-#include "ir/type.h"
+#include "bundle/state_block.h"
 
 typedef struct Runner Runner;
 
 /* What one run needs to itself: an arena and, for several threads, a pool. */
 typedef struct Session {
-    tsb_call call;
-    tsb_tensor *inputs, *outputs; /* the call's, for the taker to fill in */
+    tsb_call call;       /* the taker sets its seed */
+    tsb_tensor *inputs;  /* the call's, for the taker to fill in */
+    tsb_tensor *outputs; /* the call's, with their sizes after a run */
 } Session;
+
+typedef struct Outcome {
+    tsb_status status;
+    bool is_state_torn;
+    const tsb_dimension *exceeded; /* NULL if what is over its capacity is the state */
+    int64_t need;                  /* of that dimension; or the bytes that could not be had */
+} Outcome;
+
+/* Room for an output of at most these sizes, in the place of any that it gave before; or NULL. */
+typedef void *OutputRoom(void *data, size_t output, const int64_t *sizes, size_t bytes);
 
 /* It lasts as long as the context. `threads` is at most the bundle's max_threads; 0 is that many.
  */
 Runner *runner_create(Context *ctx, const Bundle *bundle, size_t threads);
+const Bundle *runner_bundle(const Runner *runner);
 const tsb_model *runner_model(const Runner *runner);
 size_t runner_threads(const Runner *runner);
+void runner_set_seed(Runner *runner, uint64_t seed);
+uint64_t runner_next_seed(Runner *runner);
 
 /* An idle session, or else a new one. NULL when there is no memory. */
 Session *runner_take(Runner *runner);
 void session_release(Session *session);
-/* Fails with what a status other than TSB_OK means. */
-_Noreturn void runner_fail(Context *ctx, const Runner *runner, tsb_status status);
-
-/* A call on copies of `inputs`, which must have the ports' types and ranks. It can be run many
- * times, and holds its session until `release` runs or the context ends. */
-typedef struct PreparedRun {
-    Runner *runner;
-    tsb_call call;
-    Tensor *outputs;
-    Cleanup *release;
-} PreparedRun;
-
-PreparedRun runner_prepare(Context *ctx, Runner *runner, const Tensor *inputs);
-void prepared_run(Context *ctx, const PreparedRun *run);
-/* Prepares and runs once, and returns the outputs. */
-Tensor *runner_evaluate(Context *ctx, Runner *runner, const Tensor *inputs);
+/* Grows the arena to what the inputs need, and runs. While a capacity is too small and can grow, it
+ * runs again. `state` may be NULL if the model keeps none. */
+Outcome session_run(Session *session, StateBlock *state, OutputRoom *room, void *data);
 
 #endif

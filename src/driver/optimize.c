@@ -15,9 +15,9 @@ static int64_t fold_limit(const CompileOptions *options) {
 
 static OnnxDocument *open_source(Context *ctx, const Source *source,
                                  const CompileOptions *options) {
-    if (!source->bytes.data && path_is_folder(source->path))
-        fail(ctx, TSM_INVALID, "'%s' is a folder; this needs the model's file", source->path);
-    Bytes bytes = source->bytes.data ? source->bytes : file_map(ctx, source->path);
+    if (options->pins.constants.count || options->pins.states.count)
+        fail(ctx, TSM_INVALID, "constants and states are for compiled code, not for an ONNX file");
+    Bytes bytes = source_bytes(ctx, source);
     return onnx_open(ctx, bytes, source->path, &options->pins,
                      options->folding.decide ? NO_LIMIT : fold_limit(options));
 }

@@ -22,17 +22,26 @@ const char *pipeline_name(Context *ctx, const Source *source, const CompileOptio
     return options->name;
 }
 
+bool pins_are_given(const ImportOptions *pins) {
+    return pins->shapes.count || pins->dims.count || pins->constants.count || pins->states.count;
+}
+
+Bytes source_bytes(Context *ctx, const Source *source) {
+    if (!source->bytes.data && path_is_folder(source->path))
+        fail(ctx, TSM_INVALID, "'%s' is a folder; this needs the model's file", source->path);
+    return source->bytes.data ? source->bytes : file_map(ctx, source->path);
+}
+
 static Graph *import(Context *ctx, const Source *source, const ImportOptions *pins) {
     if (source->graph)
         return source->graph;
-    if (!source->bytes.data && path_is_folder(source->path))
-        fail(ctx, TSM_INVALID, "'%s' is a folder; this needs the model's file", source->path);
-    Bytes bytes = source->bytes.data ? source->bytes : file_map(ctx, source->path);
+    Bytes bytes = source_bytes(ctx, source);
     if (!source->path ||
         !(path_has_suffix(source->path, ".tsm") || path_has_suffix(source->path, ".TSM")))
         return onnx_import(ctx, bytes, source->path, pins);
-    if (pins->shapes.count || pins->dims.count)
-        fail(ctx, TSM_INVALID, "'%s' states its own sizes; --shape and --dim are for ONNX models",
+    if (pins_are_given(pins))
+        fail(ctx, TSM_INVALID,
+             "'%s' states its own sizes; --shape, --dim, --const and --state are for ONNX models",
              source->path);
     Graph *graph = graph_parse(ctx, (const char *)bytes.data, bytes.size, source->path);
     if (graph->outputs.count == 0)
@@ -112,7 +121,7 @@ void pipeline_run(Compilation *compilation, Stage last) {
     Program *program = fuse_graph(graph, target, options->threads ? options->threads : 1);
     memory_plan(program);
     compilation->program = program;
-    compilation->stats = stats_json(program, name, operations,
+    compilation->stats = stats_json(program, name, operations, options->pins.open_bound,
                                     logs_json(ctx, &compilation->rewrites, &compilation->folds));
     if (last == STAGE_PROGRAM)
         return;

@@ -50,6 +50,9 @@ typedef struct Compilation {
 void pipeline_run(Compilation *compilation, Stage last);
 /* Folds a graph under the options' policy, and verifies it. */
 FoldLog pipeline_fold(Graph *graph, const CompileOptions *options, int64_t default_limit);
+bool pins_are_given(const ImportOptions *pins);
+/* The model's bytes; fails if the source is a folder. */
+Bytes source_bytes(Context *ctx, const Source *source);
 /* The bundle's name. */
 const char *pipeline_name(Context *ctx, const Source *source, const CompileOptions *options);
 

@@ -3,13 +3,14 @@
 #include "onnx/foreign.h"
 #include "onnx/importer.h"
 #include "onnx/ports.h"
+#include "onnx/state_patterns.h"
 #include "onnx/tensor.h"
 
 Graph *onnx_import(Context *ctx, Bytes model, const char *path, const ImportOptions *options) {
     const char *subject = context_set_subject(ctx, path);
     Importer importer = importer_create(ctx, model, path, false);
-    const ImportOptions none = {0};
-    importer.options = options ? options : &none;
+    importer.options =
+        expand_state_patterns(ctx, importer.model, options ? options : &(ImportOptions){0});
     importer.graph->checks_sizes = true;
     Scope scope = importer_main_scope(&importer);
     import_inputs(&importer, &scope);

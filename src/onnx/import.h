@@ -22,22 +22,25 @@ typedef struct DimPin {
 typedef struct ValuePin {
     const char *input;
     Tensor value;
+    Ints largest; /* of an example, as a shape's */
 } ValuePin;
 
 typedef VEC(ValuePin) ValuePins;
 
-/* --state OUT=IN */
+/* --state OUT=IN. A '*' in each name stands for the same text. */
 typedef struct StatePin {
     const char *output, *input;
 } StatePin;
 
+typedef VEC(StatePin) StatePins;
+
 typedef struct ImportOptions {
     VEC(ShapePin) shapes;
     VEC(DimPin) dims;
-    ValuePins constants;  /* these inputs are no ports of the graph */
-    VEC(StatePin) states; /* nor are these inputs and outputs */
-    /* Inputs as a call would give them. A dimension without a pin gets a range around its example's
-     * size. An input whose value is needed at compile time becomes a constant. */
+    ValuePins constants; /* these inputs are no ports of the graph */
+    StatePins states;    /* nor are these inputs and outputs */
+    /* Inputs as a call would give them. A dimension without a pin gets its example's size or
+     * range. An input whose value is needed at compile time becomes a constant. */
     ValuePins examples;
     int64_t open_bound; /* for what has no bound otherwise; 0 asks the user for one */
 } ImportOptions;
@@ -47,6 +50,10 @@ typedef struct ImportOptions {
  * order, and each has as its origin the name of its ONNX node (for an unnamed node, of that node's
  * first output): one pointer for all the nodes that an ONNX node became. */
 Graph *onnx_import(Context *ctx, Bytes model, const char *path, const ImportOptions *options);
+
+/* JSON: the inputs and outputs that the options leave, as the model declares them. */
+const char *onnx_declared_ports(Context *ctx, Bytes model, const char *path,
+                                const ImportOptions *options);
 
 /* Reads a TensorProto. The result may point into `bytes`. */
 Tensor onnx_read_tensor(Context *ctx, Bytes bytes, const char *path);

@@ -7,12 +7,6 @@
 #include "base/integer.h"
 #include "base/map.h"
 
-/* Sizes cost nothing until a call has them, so an example gets room to spare. */
-enum {
-    HEADROOM = 8,
-    LEAST_ROOM = 64
-};
-
 typedef struct NamedDim {
     const char *name;
     int64_t size, largest; /* negative until it is pinned */
@@ -31,7 +25,7 @@ typedef struct Pins {
 } Pins;
 
 /* Some exporters write a placeholder for a dimension that has no name. */
-static bool is_named(const ProtoDim *dim) {
+bool dim_is_named(const ProtoDim *dim) {
     static const char *const placeholders[] = {"", "?", "*", "-1", "None"};
     for (int i = 0; i < COUNT_OF(placeholders); i++)
         if (strcmp(dim->name, placeholders[i]) == 0)
@@ -44,7 +38,7 @@ static void collect_names(Pins *pins, const ProtoPort *input) {
         fail(pins->ctx, TSM_LIMIT, "input '%s' has more than %d axes", input->name, MAX_RANK);
     for (int axis = 0; axis < input->dims.count; axis++) {
         const ProtoDim *dim = &input->dims.at[axis];
-        if (!is_named(dim) || map_get_name(&pins->dims, dim->name))
+        if (!dim_is_named(dim) || map_get_name(&pins->dims, dim->name))
             continue;
         NamedDim *named = NEW(pins->ctx, NamedDim);
         *named = (NamedDim){.name = dim->name, .size = -1, .largest = -1};
@@ -69,7 +63,7 @@ const char *declared_shape(Context *ctx, const ProtoPort *input) {
         if (dim->size >= 0)
             text_printf(&text, "%" PRId64, dim->size);
         else
-            text_puts(&text, is_named(dim) ? dim->name : "?");
+            text_puts(&text, dim_is_named(dim) ? dim->name : "?");
     }
     text_puts(&text, "]");
     return text_string(&text);
@@ -82,10 +76,10 @@ const DimPin *find_dim_pin(const ImportOptions *options, const char *name) {
     return NULL;
 }
 
-const Tensor *find_value_pin(const ValuePins *pins, const char *input) {
+const ValuePin *find_value_pin(const ValuePins *pins, const char *input) {
     for (int i = pins->count - 1; i >= 0; i--)
         if (strcmp(pins->at[i].input, input) == 0)
-            return &pins->at[i].value;
+            return &pins->at[i];
     return NULL;
 }
 
@@ -96,7 +90,7 @@ bool is_state_input(const ImportOptions *options, const char *input) {
     return false;
 }
 
-static const char *range_string(Context *ctx, int64_t size, int64_t largest) {
+const char *range_string(Context *ctx, int64_t size, int64_t largest) {
     return largest > size ? context_format(ctx, "%" PRId64 "..%" PRId64, size, largest)
                           : context_format(ctx, "%" PRId64, size);
 }
@@ -176,7 +170,7 @@ static void apply_shape(Pins *pins, const ShapePin *pin) {
             fail(ctx, TSM_INVALID,
                  "%s: the model fixes axis %d of input '%s' at %" PRId64 ": its shape is %s", flag,
                  axis, input->name, dim->size, declared_shape(ctx, input));
-        if (is_named(dim))
+        if (dim_is_named(dim))
             pin_name(pins, map_get_name(&pins->dims, dim->name), pin->sizes.at[axis],
                      pin->largest.at[axis], flag);
     }
@@ -184,7 +178,7 @@ static void apply_shape(Pins *pins, const ShapePin *pin) {
 
 /* Negative if it is not pinned. */
 static int64_t size_of(const Pins *pins, const ProtoDim *dim) {
-    return is_named(dim) ? ((NamedDim *)map_get_name(&pins->dims, dim->name))->size : dim->size;
+    return dim_is_named(dim) ? ((NamedDim *)map_get_name(&pins->dims, dim->name))->size : dim->size;
 }
 
 /* The parts of the message about all that is unpinned. */
@@ -228,7 +222,7 @@ static void advise_on_input(const Pins *pins, const ProtoPort *input, Advice *ad
     for (int axis = 0; axis < input->dims.count; axis++) {
         const ProtoDim *dim = &input->dims.at[axis];
         is_pinned &= size_of(pins, dim) >= 0;
-        needs_shape |= dim->size < 0 && !is_named(dim);
+        needs_shape |= dim->size < 0 && !dim_is_named(dim);
     }
     if (is_pinned)
         return;
@@ -300,39 +294,47 @@ static Extents input_extents(const Pins *pins, int index) {
     return extents;
 }
 
-static int64_t room_for(int64_t size) {
-    int64_t room = LEAST_ROOM;
-    while (room < size * HEADROOM)
-        room *= 2;
-    return room;
-}
-
-/* Gives a range to each axis of an input that has none: around its example's size, or up to the
+/* Gives a range to each axis of an input that has none: its example's, or up to the
  * open bound. */
 static void pin_freely(Pins *pins, int index, const ImportOptions *options) {
     const ProtoPort *input = &pins->inputs[index];
-    const Tensor *example = find_value_pin(&options->examples, input->name);
-    if (example && input->has_shape && example->sizes.count != input->dims.count)
+    const ValuePin *example = find_value_pin(&options->examples, input->name);
+    if (example && input->has_shape && example->value.sizes.count != input->dims.count)
         fail(pins->ctx, TSM_INVALID, "input '%s' must have the shape %s, but has rank %d",
-             input->name, declared_shape(pins->ctx, input), example->sizes.count);
+             input->name, declared_shape(pins->ctx, input), example->value.sizes.count);
     if (pins->shapes[index] || (!example && (!options->open_bound || !input->has_shape)))
         return;
     ShapePin *pin = NEW(pins->ctx, ShapePin);
-    *pin = (ShapePin){input->name, example ? example->sizes : (Ints){input->dims.count}};
+    *pin = (ShapePin){input->name, example ? example->value.sizes : (Ints){input->dims.count}};
     Extents given = input_extents(pins, index);
-    for (int axis = 0; axis < given.rank; axis++) {
-        bool is_free = given.at[axis].min < 0;
-        int64_t size = example ? example->sizes.at[axis] : 1;
-        pin->sizes.at[axis] = is_free ? min_i64(size, 1) : given.at[axis].min;
-        pin->largest.at[axis] = !is_free  ? given.at[axis].max
-                                : example ? room_for(size)
-                                          : options->open_bound;
-        NamedDim *named = map_get_name(&pins->dims, input->dims.at[axis].name);
+    for (int axis = 0; axis < pin->sizes.count; axis++) {
+        bool is_free = axis >= given.rank || given.at[axis].min < 0;
+        int64_t size = example ? example->value.sizes.at[axis] : 1;
+        int64_t largest = example ? example->largest.at[axis] : options->open_bound;
+        pin->sizes.at[axis] = !is_free         ? given.at[axis].min
+                              : largest > size ? min_i64(size, 1)
+                                               : size;
+        pin->largest.at[axis] = is_free ? max_i64(size, largest) : given.at[axis].max;
+        NamedDim *named =
+            input->has_shape ? map_get_name(&pins->dims, input->dims.at[axis].name) : NULL;
         if (named && is_free)
             *named =
                 (NamedDim){named->name, pin->sizes.at[axis], pin->largest.at[axis], "an example"};
     }
     pins->shapes[index] = pin;
+}
+
+static Extents *all_extents(const Pins *pins) {
+    Extents *extents = NEW_ARRAY(pins->ctx, Extents, pins->input_count);
+    for (int i = 0; i < pins->input_count; i++)
+        extents[i] = input_extents(pins, i);
+    return extents;
+}
+
+Extents *given_extents(Context *ctx, const ProtoPort *inputs, int count,
+                       const ImportOptions *options) {
+    Pins pins = apply_pins(ctx, inputs, count, options);
+    return all_extents(&pins);
 }
 
 Extents *pin_extents(Context *ctx, const ProtoPort *inputs, int count, const ImportOptions *options,
@@ -342,12 +344,9 @@ Extents *pin_extents(Context *ctx, const ProtoPort *inputs, int count, const Imp
         if (!is_state_input(options, inputs[i].name))
             pin_freely(&pins, i, options);
     require_all_pinned(&pins, options);
-    Extents *extents = NEW_ARRAY(ctx, Extents, count);
-    for (int i = 0; i < count; i++)
-        extents[i] = input_extents(&pins, i);
     for (int i = 0; i < pins.dim_names.count; i++)
         VEC_PUSH(ctx, *names, pins.dim_names.at[i]);
-    return extents;
+    return all_extents(&pins);
 }
 
 /* The number keeps the names of symbols apart. */
@@ -365,7 +364,7 @@ static const Expr *new_symbol(OnnxDocument *document, const char *name) {
 }
 
 static const Expr *symbol_of(const Pins *pins, OnnxDocument *document, const ProtoDim *dim) {
-    if (!is_named(dim))
+    if (!dim_is_named(dim))
         return new_symbol(document, "");
     NamedDim *named = map_get_name(&pins->dims, dim->name);
     if (!named->symbol)

@@ -95,7 +95,8 @@ static void define_input(Importer *importer, Scope *scope, const ProtoPort *inpu
     const Type type = {input_element_type(importer, input), input_shape(importer, extents)};
     Value *value = build_input(importer->graph, input->name, &type);
     scope_define(importer->ctx, scope, input->name, (Binding){.value = value});
-    const Tensor *example = find_value_pin(&importer->options->examples, input->name);
+    const ValuePin *pin = find_value_pin(&importer->options->examples, input->name);
+    const Tensor *example = pin ? &pin->value : NULL;
     if (example && example->data && example->dtype == type.dtype && shape_is_static(&type.shape) &&
         tensor_elements(example) == value_max_elements(value) &&
         tensor_elements(example) <= LARGEST_DECIDING_INPUT) {

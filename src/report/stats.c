@@ -32,7 +32,25 @@ OperationCounts stats_count_operations(const Graph *graph) {
     return counts;
 }
 
-static void write_ports(Text *json, const char *key, const BufferList *ports) {
+/* A number, a dimension's name, or a formula. */
+static void write_size(Text *json, const Program *program, const Expr *size) {
+    const char *text = expr_string(size);
+    for (int i = 0; i < program->controls.count; i++) {
+        const Control *control = &program->controls.at[i];
+        if (control->kind == CONTROL_MEASURE && control->size == size)
+            size = program_symbol_slot(program, control->capacity) >= 0 ? control->capacity : size;
+    }
+    for (int i = 0; i < program->dimensions.count; i++)
+        if (program->dimensions.at[i].symbol == size)
+            text = program->dimensions.at[i].name;
+    if (expr_is_const(size))
+        text_puts(json, text);
+    else
+        text_json_string(json, text);
+}
+
+static void write_ports(Text *json, const Program *program, const char *key,
+                        const BufferList *ports) {
     text_printf(json, "  \"%s\": [", key);
     for (int i = 0; i < ports->count; i++) {
         const Type *type = &ports->at[i]->type;
@@ -40,13 +58,40 @@ static void write_ports(Text *json, const char *key, const BufferList *ports) {
         text_json_string(json, ports->at[i]->name);
         text_printf(json, ", \"dtype\": \"%s\", \"shape\": [", dtype_name(type->dtype));
         for (int axis = 0; axis < type->shape.rank; axis++) {
-            const Expr *dim = type->shape.dims[axis];
-            text_printf(json, expr_is_const(dim) ? "%s%s" : "%s\"%s\"", axis ? ", " : "",
-                        expr_string(dim));
+            text_puts(json, axis ? ", " : "");
+            write_size(json, program, type->shape.dims[axis]);
         }
         text_puts(json, "]}");
     }
     text_puts(json, "\n  ],\n");
+}
+
+static void write_dimension(Text *json, int index, const char *name, const Expr *symbol,
+                            const char *from, bool is_assumed) {
+    text_printf(json, "%s\n    {\"name\": ", index ? "," : "");
+    text_json_string(json, name);
+    text_printf(json,
+                ", \"min\": %" PRId64 ", \"max\": %" PRId64 ", \"from\": \"%s\", \"assumed\": %s}",
+                symbol->min, symbol->max, from, is_assumed ? "true" : "false");
+}
+
+/* The descriptor's, in its order, and then the lengths that the state keeps. */
+static void write_dimensions(Text *json, const Program *program, int64_t open_bound) {
+    text_puts(json, "  \"dimensions\": [");
+    int count = 0;
+    for (; count < program->dimensions.count; count++) {
+        const Dimension *dimension = &program->dimensions.at[count];
+        write_dimension(json, count, dimension->name, dimension->symbol,
+                        dimension->is_capacity ? "data" : "input",
+                        open_bound && dimension->symbol->max == open_bound);
+    }
+    for (int i = 0; i < program->controls.count; i++) {
+        const Control *control = &program->controls.at[i];
+        if (control->kind == CONTROL_MEASURE && control->buffer->space == SPACE_STATE &&
+            program_symbol_slot(program, control->capacity) < 0)
+            write_dimension(json, count++, control->buffer->name, control->size, "state", false);
+    }
+    text_puts(json, count ? "\n  ],\n" : "],\n");
 }
 
 static void write_totals(Text *json, const Program *program) {
@@ -57,6 +102,7 @@ static void write_totals(Text *json, const Program *program) {
     text_printf(json, "  \"flops\": %.0f,\n", flops);
     text_printf(json, "  \"arena_bytes\": %" PRId64 ",\n", program->arena_bytes);
     text_printf(json, "  \"peak_live_bytes\": %" PRId64 ",\n", program->peak_live_bytes);
+    text_printf(json, "  \"state_bytes\": %" PRId64 ",\n", program->state_bytes);
     text_printf(json, "  \"weight_bytes\": %" PRId64 ",\n", program->weights_bytes);
 }
 
@@ -81,15 +127,16 @@ static void write_steps(Text *json, const Program *program) {
 }
 
 const char *stats_json(const Program *program, const char *name, OperationCounts operations,
-                       const char *more) {
+                       int64_t open_bound, const char *more) {
     Text json = {.ctx = program->ctx};
     text_printf(&json, "{\n  \"format\": \"%s\",\n", MANIFEST_FORMAT);
     text_printf(&json, "  \"format_version\": %d,\n", MANIFEST_VERSION);
     text_printf(&json, "  \"name\": \"%s\",\n", name);
     text_printf(&json, "  \"target\": \"%s\",\n", program->target->name);
     text_printf(&json, "  \"threads\": %d,\n", program->threads);
-    write_ports(&json, "inputs", &program->inputs);
-    write_ports(&json, "outputs", &program->outputs);
+    write_ports(&json, program, "inputs", &program->inputs);
+    write_ports(&json, program, "outputs", &program->outputs);
+    write_dimensions(&json, program, open_bound);
     write_totals(&json, program);
     write_operations(&json, operations);
     text_puts(&json, more);

@@ -13,8 +13,9 @@ typedef VEC(OperationCount) OperationCounts;
 
 /* The nodes that compute at run time, by op or by a map's function, commonest first. */
 OperationCounts stats_count_operations(const Graph *graph);
-/* The program must be planned. `more` is further members, each ending in a comma. */
+/* The program must be planned. A bound that equals `open_bound` is marked as assumed. `more` is
+ * further members, each ending in a comma. */
 const char *stats_json(const Program *program, const char *name, OperationCounts operations,
-                       const char *more);
+                       int64_t open_bound, const char *more);
 
 #endif

@@ -1,5 +1,7 @@
 #include "report/summary.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 static const char *size_string(Context *ctx, double bytes) {
@@ -23,6 +25,21 @@ static void write_ports(Text *text, const Json *stats, const char *key, const ch
             text_printf(text, "%s%s", axis ? ", " : "", size ? size : "?");
         }
         text_puts(text, "]\n");
+    }
+}
+
+static void write_dimensions(Text *text, const Json *stats) {
+    Context *ctx = text->ctx;
+    const Json *dimensions = json_member(ctx, stats, "dimensions", JSON_ARRAY);
+    for (int i = 0; i < dimensions->items.count; i++) {
+        const Json *dimension = dimensions->items.at[i];
+        const char *name = json_string(ctx, dimension, "name");
+        text_printf(text, "dimension   %s: %.0f..%.0f, from the %s", name,
+                    json_number(ctx, dimension, "min"), json_number(ctx, dimension, "max"),
+                    json_string(ctx, dimension, "from"));
+        bool is_assumed =
+            strcmp(json_member(ctx, dimension, "assumed", JSON_KEYWORD)->text, "true") == 0;
+        text_puts(text, is_assumed ? "; this bound was assumed, and compiling needs one\n" : "\n");
     }
 }
 
@@ -69,6 +86,9 @@ static void write_totals(Text *text, const Json *stats) {
     text_printf(text, "arena       %s, of which at most %s is live\n",
                 size_string(ctx, json_number(ctx, stats, "arena_bytes")),
                 size_string(ctx, json_number(ctx, stats, "peak_live_bytes")));
+    if (json_number(ctx, stats, "state_bytes") > 0)
+        text_printf(text, "state       %s\n",
+                    size_string(ctx, json_number(ctx, stats, "state_bytes")));
     text_printf(text, "weights     %s\n",
                 size_string(ctx, json_number(ctx, stats, "weight_bytes")));
 }
@@ -93,6 +113,7 @@ const char *summary_text(Context *ctx, const Json *stats) {
     text_printf(&text, "threads     %.0f\n", json_number(ctx, stats, "threads"));
     write_ports(&text, stats, "inputs", "input");
     write_ports(&text, stats, "outputs", "output");
+    write_dimensions(&text, stats);
     write_counts(&text, stats, "operations");
     write_rewrites(&text, stats);
     write_folds(&text, stats);

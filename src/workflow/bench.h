@@ -2,7 +2,7 @@
 #ifndef WORKFLOW_BENCH_H
 #define WORKFLOW_BENCH_H
 
-#include "bundle/runner.h"
+#include "bundle/prepared_run.h"
 
 typedef struct BenchOptions {
     size_t runs; /* 0 is as many as take about a second */

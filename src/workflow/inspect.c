@@ -6,17 +6,42 @@
 
 enum {
     MAX_ELEMENTS_IN_FULL = 1 << 16, /* of all the constants together */
-    MAX_ELEMENTS_IN_BRIEF = 16      /* of each */
+    MAX_ELEMENTS_IN_BRIEF = 16,     /* of each */
+    ASSUMED_BOUND = 1024,
+    LEAST_ASSUMED_BOUND = 64
 };
 
 void refuse_compile_options(Context *ctx, const char *folder, const CompileOptions *options) {
-    if (options->pins.shapes.count || options->pins.dims.count || options->target ||
-        options->has_fold_limit || options->folding.decide || options->rewrites.disabled.count ||
-        options->rewrites.has_limit)
+    if (pins_are_given(&options->pins) || options->target || options->has_fold_limit ||
+        options->folding.decide || options->rewrites.disabled.count || options->rewrites.has_limit)
         fail(ctx, TSM_INVALID,
-             "the bundle '%s' is compiled already; --shape, --dim, --target and the optimiser's "
+             "the bundle '%s' is compiled already; --shape, --dim, --const, --state, --target and "
+             "the optimiser's "
              "flags need the model's file",
              folder);
+}
+
+static void run_to_program(Context *ctx, void *compilation) {
+    (void)ctx;
+    pipeline_run(compilation, STAGE_PROGRAM);
+}
+
+/* Assumes the bounds that the user has not given, so that there is a report to name them in. */
+static const char *model_stats(Context *ctx, const Source *source, const CompileOptions *options) {
+    Compilation compilation = {ctx, source, options};
+    tsm_status status = context_guard(ctx, run_to_program, &compilation);
+    if (status == TSM_OK)
+        return compilation.stats;
+    const char *message = context_strdup(ctx, context_message(ctx));
+    CompileOptions assumed = *options;
+    for (int64_t bound = ASSUMED_BOUND; status == TSM_INCOMPLETE && bound >= LEAST_ASSUMED_BOUND;
+         bound /= 16) {
+        assumed.pins.open_bound = bound;
+        compilation = (Compilation){ctx, source, &assumed};
+        if (context_guard(ctx, run_to_program, &compilation) == TSM_OK)
+            return compilation.stats;
+    }
+    fail(ctx, status, "%s", message);
 }
 
 const char *inspect_stats(Context *ctx, const Source *source, const CompileOptions *options) {
@@ -28,9 +53,11 @@ const char *inspect_stats(Context *ctx, const Source *source, const CompileOptio
                  source->path);
         return manifest_read(ctx, source->path, options->name).text;
     }
-    Compilation compilation = {ctx, source, options};
-    pipeline_run(&compilation, STAGE_PROGRAM);
-    return compilation.stats;
+    return model_stats(ctx, source, options);
+}
+
+const char *inspect_declared(Context *ctx, const Source *source, const CompileOptions *options) {
+    return onnx_declared_ports(ctx, source_bytes(ctx, source), source->path, &options->pins);
 }
 
 const char *inspect_summary(Context *ctx, const Source *source, const CompileOptions *options) {

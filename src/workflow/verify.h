@@ -2,7 +2,7 @@
 #ifndef WORKFLOW_VERIFY_H
 #define WORKFLOW_VERIFY_H
 
-#include "bundle/runner.h"
+#include "bundle/prepared_run.h"
 #include "driver/pipeline.h"
 
 typedef struct Verification {

@@ -112,7 +112,7 @@ static tsm_tensor matrix(void *data) {
 static bool runs_right(Example *example) {
     tsm_tensor x = matrix(example->x), y = matrix(example->y);
     memset(example->y, 0xff, sizeof example->y);
-    bool is_right = tsm_run(example->model, &x, 1, &y, 1) == TSM_OK;
+    bool is_right = tsm_run(example->model, NULL, &x, 1, &y, 1) == TSM_OK;
     for (int i = 0; i < ELEMENTS; i++)
         is_right &= example->y[i] == example->expected[i];
     return is_right;
@@ -158,11 +158,11 @@ static void wrong_tensors_are_refused_by_name(Context *ctx) {
         {x, matrix(example->x + ELEMENTS - 1), "output 'y' overlaps 'x'"},
     };
     for (int i = 0; i < COUNT_OF(cases); i++)
-        assert_refused(tsm_run(model, &cases[i].input, 1, &cases[i].output, 1), TSM_INVALID,
+        assert_refused(tsm_run(model, NULL, &cases[i].input, 1, &cases[i].output, 1), TSM_INVALID,
                        cases[i].words);
-    assert_refused(tsm_run(model, &x, 0, &y, 1), TSM_INVALID, "has 1 input, not 0");
-    assert_refused(tsm_run(model, &x, 1, NULL, 1), TSM_INVALID, "`outputs` is NULL");
-    assert_refused(tsm_run(NULL, &x, 1, &y, 1), TSM_INVALID, "`model` is NULL");
+    assert_refused(tsm_run(model, NULL, &x, 0, &y, 1), TSM_INVALID, "has 1 input, not 0");
+    assert_refused(tsm_run(model, NULL, &x, 1, NULL, 1), TSM_INVALID, "`outputs` is NULL");
+    assert_refused(tsm_run(NULL, NULL, &x, 1, &y, 1), TSM_INVALID, "`model` is NULL");
     assert_true(runs_right(example));
 }
 

@@ -1,0 +1,23 @@
+#include "bundle/generation.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+static atomic_uint generation = 1;
+static pthread_once_t fork_handler_once = PTHREAD_ONCE_INIT;
+
+static void start_generation(void) {
+    generation++;
+}
+
+static void install_fork_handler(void) {
+    pthread_atfork(NULL, NULL, start_generation);
+}
+
+void generation_start_counting(void) {
+    pthread_once(&fork_handler_once, install_fork_handler);
+}
+
+unsigned generation_now(void) {
+    return generation;
+}
