@@ -32,6 +32,19 @@ static const Ints *leading_transpose(const Node *node) {
     return order;
 }
 
+/* Whether a broadcast repeats elements along an axis, as an upsampling does. */
+static bool is_repetition(const Node *node) {
+    const Value *result = node->results;
+    return node->op == OP_BROADCAST && result->use_count == 1 &&
+           result->uses->user->op == OP_RESHAPE;
+}
+
+static Value *repeat_under_transpose(const Node *node, const Ints *order) {
+    Ints inverse = permutation_inverse(order);
+    Shape shape = shape_permute(&node->attrs.shape, &inverse);
+    return build_transpose(build_broadcast(node->inputs[0]->node->inputs[0], &shape), order);
+}
+
 Value *choose_layout(Node *node, const Target *target) {
     if (node->op == OP_CONV || node->op == OP_POOL)
         return lower_window(node, target);
@@ -40,5 +53,6 @@ Value *choose_layout(Node *node, const Target *target) {
         return NULL;
     if (node->op == OP_TRANSPOSE)
         return build_merged_transpose(node->inputs[0], &node->attrs.order);
-    return build_under_transpose(node, order);
+    return is_repetition(node) ? repeat_under_transpose(node, order)
+                               : build_under_transpose(node, order);
 }
