@@ -15,6 +15,10 @@ enum {
 
 static const Operator *const families[] = {
     activation_operators,
+    expert_operators,
+    linear_attention_operators,
+    loss_operators,
+    fused_operators,
     cumulative_operators,
     ngram_operators,
     random_operators,

@@ -34,6 +34,13 @@ Value *root(Value *x, int64_t p) {
     return p == 2 ? build_unary(FN_SQRT, x) : build_with_number(FN_POW, x, 1 / (double)p);
 }
 
+Value *log_softmax(Value *x, int axis) {
+    const Ints axes = {1, {axis}};
+    Value *shifted = subtract(x, build_reduce(REDUCE_MAX, x, &axes));
+    Value *sum = build_reduce(REDUCE_SUM, build_unary(FN_EXP, shifted), &axes);
+    return subtract(shifted, build_unary(FN_LOG, sum));
+}
+
 Value *is_extreme(Value *x, Value *extreme) {
     Value *is_equal = build_binary(FN_EQUAL, x, extreme);
     if (!dtype_is(x->type.dtype, CLASS_FLOAT))

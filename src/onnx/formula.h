@@ -61,6 +61,7 @@ Value *log_one_plus(Value *x);
 /* |x| ^ p, and x ^ (1 / p). */
 Value *absolute_power(Value *x, int64_t p);
 Value *root(Value *x, int64_t p);
+Value *log_softmax(Value *x, int axis);
 /* Where x equals the reduced maximum or minimum, which is NaN if any element is. */
 Value *is_extreme(Value *x, Value *extreme);
 

@@ -122,16 +122,11 @@ Value *call_activate(const Call *call, const char *name, Value *x, FloatList par
     if (!activation)
         fail(call->ctx, TSM_UNSUPPORTED, "the activation '%s' is not supported", name);
     Call inner = *call;
-    inner.op = operator_named(call, name);
-    inner.node = &(ProtoNode){.inputs = {(const char *[]){name}, 1}};
-    inner.inputs = &x;
-    inner.input_sequences = (const Sequence *[]){NULL};
-    inner.was_input_read = (bool[]){false};
     inner.was_attribute_read = (bool[]){false, false};
     inner.attributes = (AttributeList){0};
     for (int i = 0; i < parameters.count && i < 2 && activation->parameters[i]; i++) {
         Attribute attribute = {activation->parameters[i], "", ATTRIBUTE_FLOAT, parameters.at[i]};
         VEC_PUSH(call->ctx, inner.attributes, attribute);
     }
-    return inner.op->lower(&inner);
+    return call_lower_on(&inner, name, &x, 1);
 }

@@ -50,7 +50,8 @@ typedef struct Operator {
 } Operator;
 
 /* One family in each ops_*.c. Each ends at a NULL name. */
-extern const Operator activation_operators[], cumulative_operators[], ngram_operators[],
+extern const Operator activation_operators[], expert_operators[], linear_attention_operators[],
+    loss_operators[], fused_operators[], cumulative_operators[], ngram_operators[],
     random_operators[], scatter_operators[], select_operators[], group_attention_operators[],
     contrib_attention_operators[], attention_operators[], recurrent_operators[], branch_operators[],
     loop_operators[], scan_operators[], sequence_operators[], elementwise_operators[],

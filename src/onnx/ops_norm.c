@@ -21,13 +21,6 @@ static Value *over_softmax_axis(Call *call, Value *(*apply)(Value *x, int axis))
     return build_reshape(apply(rows, axis), &x->type.shape);
 }
 
-static Value *log_softmax(Value *x, int axis) {
-    const Ints axes = {1, {axis}};
-    Value *shifted = subtract(x, build_reduce(REDUCE_MAX, x, &axes));
-    Value *sum = build_reduce(REDUCE_SUM, build_unary(FN_EXP, shifted), &axes);
-    return subtract(shifted, build_unary(FN_LOG, sum));
-}
-
 static Value *hardmax(Value *x, int axis) {
     const Ints axes = {1, {axis}};
     Value *positions = positions_along(x, axis);

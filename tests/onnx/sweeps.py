@@ -1,5 +1,7 @@
 """Cases of ONNX Runtime's domain, and cases that are compiled once and run at several sizes."""
 
+import copy
+
 import numpy as np
 import tensmith
 
@@ -22,10 +24,10 @@ def without_outputs(one, *positions):
 
 
 def sweep(make, *sizes, oracle=by_onnxruntime):
-    """Runs make(**size) for each size. The axes whose sizes differ are symbols, and those that are
-    equal throughout share one."""
-    cases = [make(**size) for size in sizes]
-    model = make(**sizes[0]).model
+    """Runs `make` on each tuple or dict of sizes. The axes whose sizes differ are symbols, and
+    those that are equal throughout share one."""
+    cases = [make(**size) if isinstance(size, dict) else make(*size) for size in sizes]
+    model = copy.deepcopy(cases[0].model)
     dims = {}
     for port in model.graph.input:
         for axis, dim in enumerate(port.type.tensor_type.shape.dim):
@@ -38,3 +40,12 @@ def sweep(make, *sizes, oracle=by_onnxruntime):
         expected = one.expected or oracle(one.model, one.feeds)
         for actual, wanted in zip(compiled.run(one.feeds), expected, strict=True):
             assert difference(actual, np.asarray(wanted), 1e-4, 1e-5) is None, one.label
+
+
+def as_state(one, states, axis, capacity):
+    """Compiles the case with states that grow along an axis."""
+    model = copy.deepcopy(one.model)
+    for port in model.graph.input:
+        if port.name in states.values():
+            port.type.tensor_type.shape.dim[axis].dim_param = "past"
+    return tensmith.compile(model, dims={"past": (0, capacity)}, state=states)
