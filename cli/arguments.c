@@ -58,7 +58,7 @@ static void apply_word(Arguments *arguments, const Flag *previous, const char *w
 
 Arguments arguments_parse(const Command *command, char **words, size_t count) {
     Arguments arguments = {command, .inputs = allocate(count, sizeof(const char *)),
-                           .tolerance = 1e-4};
+                           .sizes = allocate(count, sizeof(NamedSize)), .tolerance = 1e-4};
     check(tsm_options_create(&arguments.options));
     check(tsm_preparation_create(&arguments.preparation));
     const Flag *flag = NULL;
@@ -82,6 +82,9 @@ Arguments arguments_parse(const Command *command, char **words, size_t count) {
 }
 
 void arguments_free(Arguments *arguments) {
+    for (size_t i = 0; i < arguments->size_count; i++)
+        free(arguments->sizes[i].name);
+    free(arguments->sizes);
     free(arguments->inputs);
     tsm_options_free(arguments->options);
     tsm_preparation_free(arguments->preparation);

@@ -37,5 +37,5 @@ const Command bench_command = {
     "bench",
     "MODEL|DIR [FLAGS]",
     "Time a model or a bundle, on random or given inputs",
-    {flags, seed_flags, input_flags, size_flags, compile_flags, optimizer_flags},
+    {flags, seed_flags, input_flags, size_flags, value_flags, compile_flags, optimizer_flags},
     bench};

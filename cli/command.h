@@ -14,11 +14,18 @@ enum {
 
 typedef struct Command Command;
 
+typedef struct NamedSize {
+    char *name;
+    int64_t size;
+} NamedSize;
+
 typedef struct Arguments {
     const Command *command;
     const char *model, *output;
     const char **inputs; /* each is [NAME=]FILE */
     size_t input_count;
+    NamedSize *sizes; /* from --at */
+    size_t size_count;
     tsm_options *options;
     tsm_preparation *preparation;
     const char *image_flag; /* the last one given, or NULL */
@@ -40,7 +47,7 @@ typedef struct Flag {
 } Flag;
 
 enum {
-    MAX_FLAG_LISTS = 6
+    MAX_FLAG_LISTS = 7
 };
 
 struct Command {
@@ -51,12 +58,19 @@ struct Command {
 
 extern const Command compile_command, run_command, bench_command, verify_command, inspect_command,
     optimize_command;
-extern const Flag size_flags[], compile_flags[], optimizer_flags[], input_flags[], seed_flags[];
+extern const Flag size_flags[], value_flags[], compile_flags[], optimizer_flags[], input_flags[],
+    seed_flags[];
 
 /* `words` are those after the command's name. On --help it prints that, and exits. */
 Arguments arguments_parse(const Command *command, char **words, size_t count);
 void arguments_free(Arguments *arguments);
 void apply_output(Arguments *arguments, const char *name, const char *value);
+void apply_seed(Arguments *arguments, const char *flag, const char *value);
+void apply_at(Arguments *arguments, const char *flag, const char *value);
+/* Exits with the library's message as wrong usage, unless the status is TSM_OK. */
+void check_flag(const Arguments *arguments, const char *name, tsm_status status);
+/* Returns where the digits end, or NULL if there are none or too many. */
+const char *read_integer(const char *text, int64_t *number);
 /* A flag's value as a whole number in a range. */
 int64_t flag_integer(const Arguments *arguments, const char *name, const char *value, int64_t least,
                      int64_t greatest);
@@ -74,6 +88,7 @@ int finish(int status);
 void *allocate(size_t count, size_t size);
 char *format_text(const char *format, ...) PRINTF_LIKE(1, 2);
 
+bool has_suffix(const char *text, const char *suffix);
 bool is_folder(const char *path);
 /* Loads the arguments' model if it is a bundle's folder, and otherwise compiles it. */
 tsm_model *open_model(const Arguments *arguments);

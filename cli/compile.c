@@ -20,5 +20,5 @@ const Command compile_command = {
     "compile",
     "MODEL -o DIR [FLAGS]",
     "Compile a model into a header, C sources, weights and a shared library",
-    {flags, size_flags, compile_flags, optimizer_flags},
+    {flags, size_flags, value_flags, compile_flags, optimizer_flags},
     compile};

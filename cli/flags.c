@@ -8,8 +8,7 @@
 
 #include "command.h"
 
-/* Returns where the digits end, or NULL if there are none or too many. */
-static const char *read_integer(const char *text, int64_t *number) {
+const char *read_integer(const char *text, int64_t *number) {
     char *end;
     errno = 0;
     *number = strtoll(text, &end, 10);
@@ -27,49 +26,9 @@ int64_t flag_integer(const Arguments *arguments, const char *name, const char *v
     return number;
 }
 
-static void check_flag(const Arguments *arguments, const char *name, tsm_status status) {
+void check_flag(const Arguments *arguments, const char *name, tsm_status status) {
     if (status != TSM_OK)
         exit_usage(arguments->command, "--%s: %s", name, tsm_last_error());
-}
-
-/* Splits NAME=SIZES at the last '=', since a name may hold one. Returns a new copy of the name. */
-static char *split_pin(const Arguments *arguments, const char *flag, const char *value,
-                       const char **sizes) {
-    const char *equals = strrchr(value, '=');
-    if (!equals || equals == value)
-        exit_usage(arguments->command, "--%s takes a name, '=' and a size, not '%s'", flag, value);
-    if (strstr(equals, ".."))
-        exit_usage(arguments->command,
-                   "--%s %s: ranges of sizes are not supported yet; give one size", flag, value);
-    *sizes = equals + 1;
-    return format_text("%.*s", (int)(equals - value), value);
-}
-
-static void apply_shape(Arguments *arguments, const char *flag, const char *value) {
-    const char *next;
-    char *input = split_pin(arguments, flag, value, &next);
-    int64_t *sizes = allocate(strlen(next), sizeof *sizes);
-    size_t rank = 0;
-    for (; next && *next; rank++)
-        next = rank && *next != 'x' ? NULL : read_integer(next + (rank > 0), &sizes[rank]);
-    if (!next)
-        exit_usage(arguments->command, "--%s takes sizes such as %s=1x3x224x224, not '%s'", flag,
-                   input, value);
-    check_flag(arguments, flag, tsm_options_set_shape(arguments->options, input, sizes, rank));
-    free(sizes);
-    free(input);
-}
-
-static void apply_dim(Arguments *arguments, const char *flag, const char *value) {
-    const char *text;
-    char *name = split_pin(arguments, flag, value, &text);
-    int64_t size;
-    text = read_integer(text, &size);
-    if (!text || *text)
-        exit_usage(arguments->command, "--%s takes a size such as %s=128, not '%s'", flag, name,
-                   value);
-    check_flag(arguments, flag, tsm_options_set_dim(arguments->options, name, size));
-    free(name);
 }
 
 static void apply_threads(Arguments *arguments, const char *flag, const char *value) {
@@ -127,12 +86,6 @@ const Flag optimizer_flags[] = {
     {NULL},
 };
 
-const Flag size_flags[] = {
-    {"shape", "NAME=1x3x8x8", "fix an input's shape", apply_shape},
-    {"dim", "NAME=SIZE", "fix a named dimension", apply_dim},
-    {NULL},
-};
-
 const Flag compile_flags[] = {
     {"threads", "N", "the most threads in one run (default 1)", apply_threads},
     {"target", "TARGET", "native, x86-64-v4, x86-64-v3, aarch64 or generic", apply_target},
@@ -158,6 +111,7 @@ static void apply_image_flag(Arguments *arguments, const char *flag, const char 
 
 const Flag input_flags[] = {
     {"input", "[NAME=]FILE...", ".npy, ONNX .pb, raw, JPEG or PNG", apply_input, 'i'},
+    {"at", "DIM=SIZE", "a dimension's size where no file gives it", apply_at},
     {"resize", "N|HxW", "images: resize the shorter side, or both", apply_image_flag},
     {"crop", "N|HxW", "images: cut out the centre", apply_image_flag},
     {"letterbox", NULL, "images: fit with a border instead of stretching", apply_image_flag},
@@ -170,7 +124,7 @@ const Flag input_flags[] = {
     {NULL},
 };
 
-static void apply_seed(Arguments *arguments, const char *flag, const char *value) {
+void apply_seed(Arguments *arguments, const char *flag, const char *value) {
     arguments->seed = (uint64_t)flag_integer(arguments, flag, value, 0, UINT32_MAX);
 }
 

@@ -49,5 +49,5 @@ const Command inspect_command = {
     "inspect",
     "MODEL|DIR [--json | --ir STAGE] [FLAGS]",
     "Describe a model or a bundle: its inputs, outputs, memory and kernels",
-    {flags, size_flags, compile_flags, optimizer_flags},
+    {flags, size_flags, value_flags, compile_flags, optimizer_flags},
     inspect};

@@ -90,6 +90,7 @@ static int run(const Arguments *arguments) {
         print_tensor("input", tsm_model_input(model, i)->name, &inputs.at[i]);
         printf("\n");
     }
+    tsm_model_set_seed(model, arguments->seed);
     Tensors outputs = evaluate(model, &inputs);
     write_outputs(model, &outputs, arguments->output);
     tensors_free(&outputs);
@@ -100,11 +101,13 @@ static int run(const Arguments *arguments) {
 
 static const Flag flags[] = {
     {"output", "DIR", "the folder for the .npy files", apply_output, 'o'},
+    {"seed", "N", "for random operators (default 0)", apply_seed},
     {NULL},
 };
 
-const Command run_command = {"run",
-                             "MODEL|DIR -i [NAME=]FILE... -o DIR [FLAGS]",
-                             "Run a model or a bundle, and write a .npy file for each output",
-                             {flags, input_flags, size_flags, compile_flags, optimizer_flags},
-                             run};
+const Command run_command = {
+    "run",
+    "MODEL|DIR -i [NAME=]FILE... -o DIR [FLAGS]",
+    "Run a model or a bundle, and write a .npy file for each output",
+    {flags, input_flags, size_flags, value_flags, compile_flags, optimizer_flags},
+    run};

@@ -83,11 +83,6 @@ static void assign_in_order(const Arguments *arguments, const tsm_model *model,
     }
 }
 
-static bool has_suffix(const char *text, const char *suffix) {
-    return strlen(text) >= strlen(suffix) &&
-           strcmp(text + strlen(text) - strlen(suffix), suffix) == 0;
-}
-
 /* Otherwise --mean on a .npy file would be ignored in silence. */
 static void check_image_flags_apply(const Arguments *arguments) {
     static const char *const tensor_suffixes[] = {".npy", ".pb", ".raw", ".bin"};
@@ -100,24 +95,86 @@ static void check_image_flags_apply(const Arguments *arguments) {
                    arguments->image_flag);
 }
 
+/* The inputs that have been made so far; NULL for the others. */
+typedef struct Reading {
+    const Arguments *arguments;
+    const tsm_model *model;
+    tsm_tensor **tensors;
+} Reading;
+
+/* Returns the size that an input has given the dimension; -2 if none has it, and -1 if those that
+ * have it are still to be made. */
+static int64_t size_in_inputs(const Reading *reading, const char *dimension) {
+    int64_t size = -2;
+    for (size_t i = 0; i < tsm_model_input_count(reading->model) && size < 0; i++) {
+        const tsm_port *port = tsm_model_input(reading->model, i);
+        const tsm_tensor *tensor = reading->tensors[i];
+        for (size_t axis = 0; axis < port->rank; axis++)
+            if (port->dimensions[axis] && strcmp(port->dimensions[axis], dimension) == 0)
+                size = tensor && tensor->rank == port->rank ? tensor->sizes[axis] : -1;
+    }
+    return size;
+}
+
+/* Negative if nothing has chosen it. */
+static int64_t chosen_size(const Reading *reading, const char *dimension) {
+    for (size_t i = reading->arguments->size_count; i-- > 0;)
+        if (strcmp(reading->arguments->sizes[i].name, dimension) == 0)
+            return reading->arguments->sizes[i].size;
+    return size_in_inputs(reading, dimension);
+}
+
+static void make_input(const Reading *reading, size_t index, const char *file) {
+    tsm_port port = *tsm_model_input(reading->model, index);
+    int64_t *least = allocate(2 * port.rank, sizeof *least), *greatest = least + port.rank;
+    for (size_t axis = 0; axis < port.rank; axis++) {
+        int64_t size = port.dimensions[axis] ? chosen_size(reading, port.dimensions[axis]) : -1;
+        least[axis] = size < 0 ? port.least_sizes[axis] : size;
+        greatest[axis] = size < 0 ? port.sizes[axis] : size;
+    }
+    port.least_sizes = least;
+    port.sizes = greatest;
+    const Arguments *arguments = reading->arguments;
+    check(file ? tsm_tensor_read(file, &port, arguments->preparation, &reading->tensors[index])
+               : tsm_tensor_random(&port, arguments->seed << 32 | index, &reading->tensors[index]));
+    free(least);
+}
+
+static void check_sizes_were_used(const Reading *reading) {
+    for (size_t i = 0; i < reading->arguments->size_count; i++) {
+        const char *name = reading->arguments->sizes[i].name;
+        int64_t size = size_in_inputs(reading, name);
+        if (size == -2)
+            exit_failed(
+                "--at: no input has a dimension '%s' with a range; `tensmith inspect` lists them",
+                name);
+        if (size >= 0 && size != chosen_size(reading, name))
+            exit_failed("--at: a file gives dimension '%s' the size %" PRId64, name, size);
+    }
+}
+
 Tensors inputs_read(const Arguments *arguments, const tsm_model *model, bool allows_random) {
-    const char **files = allocate(tsm_model_input_count(model), sizeof *files);
+    size_t count = tsm_model_input_count(model);
+    const char **files = allocate(count, sizeof *files);
     check_image_flags_apply(arguments);
     assign_named(arguments, model, files);
     assign_in_order(arguments, model, files);
-    Tensors inputs = {0};
-    for (size_t i = 0; i < tsm_model_input_count(model); i++) {
-        const tsm_port *port = tsm_model_input(model, i);
-        tsm_tensor *tensor;
+    Reading reading = {arguments, model, allocate(count, sizeof(tsm_tensor *))};
+    for (size_t i = 0; i < count; i++) {
+        const char *name = tsm_model_input(model, i)->name;
         if (files[i])
-            check(tsm_tensor_read(files[i], port, arguments->preparation, &tensor));
-        else if (allows_random)
-            check(tsm_tensor_random(port, arguments->seed << 32 | i, &tensor));
-        else
-            exit_failed("input '%s' has no file; give it one with -i %s=FILE", port->name,
-                        port->name);
-        tensors_add(&inputs, tensor);
+            make_input(&reading, i, files[i]);
+        else if (!allows_random)
+            exit_failed("input '%s' has no file; give it one with -i %s=FILE", name, name);
     }
+    Tensors inputs = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!files[i])
+            make_input(&reading, i, NULL);
+        tensors_add(&inputs, reading.tensors[i]);
+    }
+    check_sizes_were_used(&reading);
+    free(reading.tensors);
     free(files);
     return inputs;
 }

@@ -94,7 +94,7 @@ TSM_API tsm_status tsm_options_set_state(tsm_options *options, const char *outpu
 /* For hosts that compile when they first see their inputs. An axis that nothing else sizes takes
  * the example's size or, where `greatest` (which may be NULL) is larger, the range from 1 to that;
  * from 0 if the example's size is 0. If the input's value decides a shape or an axis, the example's
- * is compiled in, as a constant's is. */
+ * is compiled in, as a constant's is, unless its data is NULL. */
 TSM_API tsm_status tsm_options_set_example(tsm_options *options, const char *input,
                                            const tsm_tensor *example, const int64_t *greatest);
 /* Assumes this bound for each size that has none. A run that exceeds it gives TSM_INCOMPLETE. */
@@ -284,7 +284,8 @@ TSM_API tsm_status tsm_preparation_set(tsm_preparation *preparation, const char 
                                        const char *value);
 
 /* Reads a .npy, ONNX .pb, raw, JPEG or PNG file. Raw files and images take the port's type and
- * shape; the others keep their own, and need no port. `preparation` may be NULL. */
+ * shape, an image the one in range that is nearest its own; the others keep their own, and need no
+ * port. `preparation` may be NULL. */
 TSM_API tsm_status tsm_tensor_read(const char *path, const tsm_port *port,
                                    const tsm_preparation *preparation, tsm_tensor **tensor);
 /* Writes a .npy file, whole or not at all, and creates its folder if need be. */

@@ -42,7 +42,7 @@ static bool set_value(tsm_options *options, PyObject *value, bool is_example) {
     const char *input, *dtype;
     Sizes sizes, greatest;
     Py_buffer data;
-    if (!PyArg_ParseTuple(value, "ysO&y*|O&", &input, &dtype, read_sizes, &sizes, &data, read_sizes,
+    if (!PyArg_ParseTuple(value, "ysO&z*|O&", &input, &dtype, read_sizes, &sizes, &data, read_sizes,
                           &greatest))
         return false;
     const tsm_tensor tensor = {data.buf, dtype_named(dtype), sizes.rank, sizes.at};

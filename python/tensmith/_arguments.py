@@ -41,8 +41,9 @@ def source(model: object) -> Source:
         ) from error
 
 
-def example(name: str, array: NDArray[Any], greatest: tuple[int, ...]) -> Setting:
-    return "example", (_text(name, "a name"), *_tensor(array), greatest)
+def example(name: str, array: NDArray[Any], greatest: tuple[int, ...], has_value: bool) -> Setting:
+    dtype, shape, data = _tensor(array)
+    return "example", (_text(name, "a name"), dtype, shape, data if has_value else None, greatest)
 
 
 def settings(

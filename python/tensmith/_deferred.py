@@ -12,11 +12,13 @@ from . import _arguments, _native
 from ._errors import Error, FileError, InvalidError, Status
 from ._model import CompiledModel, CompiledState, Model, State
 from ._ports import declared_port, prepare
-from ._variants import BOUND_GROWTH, Fit, ProcessLock, Variant, Variants
+from ._variants import Fit, ProcessLock, Variant, Variants
 
 Inputs = Mapping[str, object]
 Outputs = list[NDArray[Any]]
 Run = Callable[[CompiledModel, Inputs], Outputs]
+
+BOUND_GROWTH, LARGEST_BOUND = 16, 1 << 40
 
 
 class DeferredModel(Model):
@@ -97,17 +99,17 @@ class DeferredModel(Model):
 
     def _run_anew(self, inputs: Inputs, run: Run) -> Outputs:
         arrays = dict(zip(self._dtypes, prepare(self._inputs, inputs), strict=True))
-        fit, bound = Fit.RANGES, 0
+        fit, bound = Fit.ANY_VALUES, 0
         while True:
             variant = self._variants.find(arrays, fit, bound)
             rest = {name: array for name, array in arrays.items() if name not in variant.values}
             try:
                 outputs = run(variant.model, rest)
             except Error as error:
-                if error._status == Status.INCOMPLETE:
-                    fit, bound = variant.fit, variant.bound * BOUND_GROWTH
-                elif error._status == Status.MISFIT and variant.fit < Fit.EXACT:
-                    fit = Fit(variant.fit + 1)
+                if error._status == Status.INCOMPLETE and variant.bound < LARGEST_BOUND:
+                    bound = variant.bound * BOUND_GROWTH
+                elif error._status == Status.MISFIT and variant.fit(arrays) < Fit.EXACT:
+                    fit = Fit(variant.fit(arrays) + 1)
                 else:
                     raise
             else:

@@ -2,9 +2,11 @@
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import Any
 
 from numpy.typing import NDArray
@@ -14,22 +16,25 @@ from ._errors import Error, Status
 from ._model import CompiledModel
 
 Arrays = Mapping[str, NDArray[Any]]
+Ranges = dict[tuple[str, int], range]  # By input and open axis.
 
 MOST_VARIANTS = 32
+# After so many different values of the inputs, the values are likely to be data.
+VALUES_TO_GENERALIZE = 3
 # Sizes cost nothing until a run has them, so they get room to spare.
 HEADROOM, LEAST_ROOM = 8, 64
 # For sizes that come from the data. The smaller are for when a tensor would be too large.
 OPEN_BOUNDS = (1 << 20, 1 << 12, 1 << 8)
-BOUND_GROWTH = 16
 SEEDS_APART = 1 << 40
 
 
 class Fit(IntEnum):
-    """How closely a compilation follows the sizes of the run that it was made for."""
+    """How closely a compilation follows a run's inputs. Each takes models that the last cannot."""
 
-    RANGES = 0
-    ONES_FIXED = 1  # Only an axis that is fixed at 1 broadcasts.
-    EXACT = 2
+    ANY_VALUES = 0  # Sizes that follow from an input's value are measured in each run.
+    RANGES = 1
+    ONES_FIXED = 2  # Only an axis that is fixed at 1 broadcasts.
+    EXACT = 3
 
 
 class ProcessLock:
@@ -46,12 +51,21 @@ class ProcessLock:
 @dataclass(eq=False)
 class Variant:
     model: CompiledModel
-    fit: Fit
     bound: int
-    ranks: dict[str, int]
-    ranges: dict[tuple[str, int], range]  # Of the open axes.
+    ranks: dict[str, int]  # Of the inputs that do not declare one.
+    ranges: Ranges
     values: dict[str, tuple[tuple[int, ...], bytes]]  # Of the inputs that are compiled in.
+    saw_values: bool
     last_use: int = 0
+
+    def fit(self, arrays: Arrays) -> Fit:
+        if not self.saw_values:
+            return Fit.ANY_VALUES
+        ranged = [arrays[name].shape[axis] for name, axis in self.ranged_axes()]
+        return Fit.EXACT if not ranged else Fit.ONES_FIXED if min(ranged) > 1 else Fit.RANGES
+
+    def ranged_axes(self) -> list[tuple[str, int]]:
+        return [key for key, sizes in self.ranges.items() if len(sizes) > 1]
 
     def serves(self, arrays: Arrays) -> bool:
         return (
@@ -64,8 +78,9 @@ class Variant:
 
     def replaces(self, other: "Variant") -> bool:
         return (
-            (self.values, self.ranks) == (other.values, other.ranks)
-            and self.fit == other.fit
+            (self.values, self.ranks, self.saw_values)
+            == (other.values, other.ranks, other.saw_values)
+            and self.ranged_axes() == other.ranged_axes()
             and self.bound >= other.bound
             and all(
                 self.ranges[key].start <= sizes.start and sizes.stop <= self.ranges[key].stop
@@ -89,10 +104,11 @@ class Variants:
         self._rooms: dict[tuple[str, int], int] = {}
         self._seed = 0
         self._uses = 0
+        self._needs_values = False
         self.kept: tuple[Variant, ...] = ()  # The closest fits first.
         self.compilations = 0
 
-    def find(self, arrays: Arrays, fit: Fit = Fit.RANGES, bound: int = 0) -> Variant:
+    def find(self, arrays: Arrays, fit: Fit, bound: int) -> Variant:
         """One that serves the arrays, with at least this fit and this bound."""
         variant = self._look_up(arrays, fit, bound)
         if not variant:
@@ -113,7 +129,7 @@ class Variants:
 
     def _look_up(self, arrays: Arrays, fit: Fit, bound: int) -> Variant | None:
         for variant in self.kept:
-            if variant.fit >= fit and variant.bound >= bound and variant.serves(arrays):
+            if variant.bound >= bound and variant.serves(arrays) and variant.fit(arrays) >= fit:
                 return variant
         return None
 
@@ -123,39 +139,42 @@ class Variants:
         others = [other for other in self.kept if not variant.replaces(other)]
         others.sort(key=lambda other: other.last_use, reverse=True)
         kept = [variant, *others[: MOST_VARIANTS - 1]]
-        self.kept = tuple(sorted(kept, key=lambda one: one.fit, reverse=True))
+        kept.sort(key=lambda one: (not one.saw_values, len(one.ranged_axes())))
+        self.kept = tuple(kept)
         self.compilations += 1
         return variant
 
     def _compile_loosest(self, arrays: Arrays, loosest: Fit, least_bound: int) -> Variant:
         """The refusal of the exact shapes is the real one."""
-        attempts: list[tuple[Fit, dict[tuple[str, int], range]]] = []
-        for fit in list(Fit)[loosest:]:
-            ranges = self._ranges(arrays, fit)
-            if attempts and attempts[-1][1] == ranges:
-                attempts.pop()
-            attempts.append((fit, ranges))
-        for fit, ranges in attempts[:-1]:
-            try:
-                return self._compile_bounded(arrays, fit, ranges, least_bound)
-            except Error as error:
-                if error._status in (Status.TOOLCHAIN, Status.IO):
-                    raise
-        return self._compile_bounded(arrays, *attempts[-1], least_bound)
+        if loosest == Fit.ANY_VALUES and self._should_generalize():
+            ranges = self._ranges(arrays, Fit.RANGES)
+            with _suppress_refusal():
+                return self._compile_bounded(arrays, ranges, least_bound, sees_values=False)
+            self._needs_values = True
+        ladder = [self._ranges(arrays, fit) for fit in Fit if fit >= max(loosest, Fit.RANGES)]
+        for ranges, tighter in pairwise(ladder):
+            if ranges != tighter:
+                with _suppress_refusal():
+                    return self._compile_bounded(arrays, ranges, least_bound, sees_values=True)
+        return self._compile_bounded(arrays, ladder[-1], least_bound, sees_values=True)
+
+    def _should_generalize(self) -> bool:
+        values = {tuple(variant.values.items()) for variant in self.kept if variant.values}
+        return len(values) >= VALUES_TO_GENERALIZE and not self._needs_values
 
     def _compile_bounded(
-        self, arrays: Arrays, fit: Fit, ranges: dict[tuple[str, int], range], least_bound: int
+        self, arrays: Arrays, ranges: Ranges, least_bound: int, *, sees_values: bool
     ) -> Variant:
         *generous, last = [least_bound] if least_bound else OPEN_BOUNDS
         for bound in generous:
             try:
-                return self._compile(arrays, fit, ranges, bound)
+                return self._compile(arrays, ranges, bound, sees_values)
             except Error as error:
                 if error._status != Status.LIMIT:
                     raise
-        return self._compile(arrays, fit, ranges, last)
+        return self._compile(arrays, ranges, last, sees_values)
 
-    def _ranges(self, arrays: Arrays, fit: Fit) -> dict[tuple[str, int], range]:
+    def _ranges(self, arrays: Arrays, fit: Fit) -> Ranges:
         ranges = {}
         for name, array in arrays.items():
             axes = self._open_axes[name]
@@ -174,18 +193,25 @@ class Variants:
         self._rooms[name, axis] = room
         return room
 
-    def _compile(
-        self, arrays: Arrays, fit: Fit, ranges: dict[tuple[str, int], range], bound: int
-    ) -> Variant:
+    def _compile(self, arrays: Arrays, ranges: Ranges, bound: int, sees_values: bool) -> Variant:
         settings = [*self._settings, ("open_bound", bound)]
         for name, array in arrays.items():
             greatest = [ranges.get((name, axis), [0])[-1] for axis in range(array.ndim)]
-            settings.append(_arguments.example(name, array, tuple(greatest)))
+            settings.append(_arguments.example(name, array, tuple(greatest), sees_values))
         model = CompiledModel(_native.compile(self._source, settings))
         taken = {port.name for port in model.inputs}
         values = {name: _value(array) for name, array in arrays.items() if name not in taken}
         ranks = {name: arrays[name].ndim for name in arrays if self._open_axes[name] is None}
-        return Variant(model, fit, bound, ranks, ranges, values)
+        return Variant(model, bound, ranks, ranges, values, sees_values)
+
+
+@contextmanager
+def _suppress_refusal() -> Iterator[None]:
+    try:
+        yield
+    except Error as error:
+        if error._status in (Status.TOOLCHAIN, Status.IO):
+            raise
 
 
 def _value(array: NDArray[Any]) -> tuple[tuple[int, ...], bytes]:

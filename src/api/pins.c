@@ -76,8 +76,9 @@ tsm_status tsm_options_set_dim(tsm_options *options, const char *name, int64_t s
     return tsm_options_set_dim_range(options, name, size, size);
 }
 
-static ValuePin copy_value(Context *ctx, const Setting *setting, size_t most_bytes) {
-    ValuePin pin = {copy_name(ctx, setting->input, "input"), api_tensor(ctx, setting->tensor)};
+static ValuePin copy_value(Context *ctx, const char *input, const tsm_tensor *value,
+                           size_t most_bytes) {
+    ValuePin pin = {copy_name(ctx, input, "input"), api_tensor(ctx, value)};
     size_t bytes = tensor_bytes(&pin.value);
     pin.value.data = bytes <= most_bytes ? context_copy(ctx, pin.value.data, bytes) : NULL;
     return pin;
@@ -85,7 +86,7 @@ static ValuePin copy_value(Context *ctx, const Setting *setting, size_t most_byt
 
 static void set_constant(Context *ctx, void *data) {
     const Setting *setting = data;
-    ValuePin pin = copy_value(ctx, setting, SIZE_MAX);
+    ValuePin pin = copy_value(ctx, setting->input, setting->tensor, SIZE_MAX);
     REPLACE_OR_PUSH(ctx, setting->options->pins.constants, input, pin);
 }
 
@@ -96,7 +97,11 @@ tsm_status tsm_options_set_constant(tsm_options *options, const char *input,
 
 static void set_example(Context *ctx, void *data) {
     const Setting *setting = data;
-    ValuePin pin = copy_value(ctx, setting, LARGEST_EXAMPLE);
+    api_require(ctx, setting->tensor, "example");
+    tsm_tensor example = *setting->tensor;
+    example.data = example.data ? example.data : "";
+    ValuePin pin =
+        copy_value(ctx, setting->input, &example, setting->tensor->data ? LARGEST_EXAMPLE : 0);
     for (int axis = 0; setting->greatest_sizes && axis < pin.value.sizes.count; axis++)
         pin.largest.at[axis] = setting->greatest_sizes[axis];
     REPLACE_OR_PUSH(ctx, setting->options->pins.examples, input, pin);

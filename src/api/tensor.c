@@ -160,9 +160,12 @@ static Tensor parse_file(Context *ctx, const Request *request) {
     if (format == FORMAT_UNKNOWN)
         return raw_parse(ctx, bytes, path, type.dtype, &type.sizes);
     Image image = image_decode(ctx, bytes, path);
-    return image_prepare(ctx, &image,
-                         request->preparation ? &request->preparation->image : &defaults,
-                         type.dtype, &type.sizes);
+    const ImageOptions *options = request->preparation ? &request->preparation->image : &defaults;
+    const tsm_port *port = request->port;
+    Tensor least = checked_type(ctx, port->dtype,
+                                port->least_sizes ? port->least_sizes : port->sizes, port->rank);
+    Ints sizes = image_nearest_sizes(ctx, &image, options, type.dtype, &least.sizes, &type.sizes);
+    return image_prepare(ctx, &image, options, type.dtype, &sizes);
 }
 
 static void read_tensor(Context *ctx, void *data) {

@@ -36,7 +36,7 @@ static bool is_channel_count(int64_t size) {
     return size == 1 || size == 3;
 }
 
-static void find_axes(Preparation *job) {
+static void find_layout(Preparation *job) {
     int rank = job->sizes->count;
     const int64_t *end = job->sizes->at + rank;
     if (rank < 2)
@@ -55,6 +55,10 @@ static void find_axes(Preparation *job) {
     if (!is_channel_count(job->channels))
         refuse(job, "the layout %s gives it %" PRId64 " channels, not 1 or 3",
                job->is_planar ? "NCHW" : "NHWC", job->channels);
+}
+
+static void find_axes(Preparation *job) {
+    find_layout(job);
     if (job->width < 1 || job->height < 1 || job->width > IMAGE_MAX_PIXELS / job->height)
         refuse(job, "an image has from 1 to %d pixels", IMAGE_MAX_PIXELS);
 }
@@ -197,4 +201,24 @@ Tensor image_prepare(Context *ctx, const Image *image, const ImageOptions *optio
         heap_free(job.image.pixels);
     tensor.data = data;
     return tensor;
+}
+
+Ints image_nearest_sizes(Context *ctx, const Image *image, const ImageOptions *options, DType dtype,
+                         const Ints *least, const Ints *greatest) {
+    Ints sizes = *greatest;
+    for (int axis = 0; axis < sizes.count - 3; axis++)
+        sizes.at[axis] = min_i64(max_i64(least->at[axis], 1), sizes.at[axis]);
+    Preparation job = {ctx, options, dtype, &sizes, .image = *image};
+    find_layout(&job);
+    int64_t own[] = {image->height, image->width}, shorter = min_i64(own[0], own[1]);
+    const int crops[] = {options->crop_height, options->crop_width};
+    const int resizes[] = {options->resize_height, options->resize_width};
+    for (int i = 0; i < 2; i++) {
+        int axis = sizes.count - (job.is_planar ? 2 : 3) + i;
+        int64_t size =
+            options->resize_shorter ? options->resize_shorter * own[i] / shorter : own[i];
+        size = crops[i] ? crops[i] : resizes[i] ? resizes[i] : size;
+        sizes.at[axis] = min_i64(max_i64(size, least->at[axis]), sizes.at[axis]);
+    }
+    return sizes;
 }

@@ -45,5 +45,8 @@ typedef struct ImageOptions {
 /* `sizes` is [C, H, W] or [H, W, C], after any axes of size 1; or [H, W] for grey. */
 Tensor image_prepare(Context *ctx, const Image *image, const ImageOptions *options, DType dtype,
                      const Ints *sizes);
+/* Among the sizes from `least` to `greatest`, the nearest to those that steps 1 and 2 give. */
+Ints image_nearest_sizes(Context *ctx, const Image *image, const ImageOptions *options, DType dtype,
+                         const Ints *least, const Ints *greatest);
 
 #endif

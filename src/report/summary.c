@@ -39,7 +39,8 @@ static void write_dimensions(Text *text, const Json *stats) {
                     json_string(ctx, dimension, "from"));
         bool is_assumed =
             strcmp(json_member(ctx, dimension, "assumed", JSON_KEYWORD)->text, "true") == 0;
-        text_puts(text, is_assumed ? "; this bound was assumed, and compiling needs one\n" : "\n");
+        text_puts(text,
+                  is_assumed ? " (an assumed bound: give one with --dim or --shape)\n" : "\n");
     }
 }
 
