@@ -88,7 +88,8 @@ static void offer_in_place(Fuser *fuser, const Value *next, Buffer *buffer) {
 }
 
 static void bind_sink(Fuser *fuser, const Node *node) {
-    if (node->op == OP_KEEP)
+    /* What is written past a state's length changes nothing, should the call then fail. */
+    if (node->op == OP_KEEP && node->inputs[0]->node->attrs.state.grows)
         offer_in_place(fuser, node->inputs[1], fuser->buffers[node->inputs[0]->id]);
     for (int i = 1; node->op == OP_YIELD && i < node->input_count; i++) {
         const Node *opener = node->inputs[0]->node;
