@@ -16,54 +16,55 @@ enum {
 typedef struct Weights {
     int64_t outer, depth, inner;
     bool sums_inner;
-    Range range, other; /* of the weights, and of what they multiply */
-    Tensor numbers;     /* no data unless they are constant */
+    Interval range, other; /* of the weights, and of what they multiply */
+    Tensor numbers;        /* no data unless they are constant */
 } Weights;
 
 /* The least and the most that a term adds, if it may also be left out. */
-static Range term_range(Range a, Range b) {
+static Interval term_range(Interval a, Interval b) {
     const double corners[] = {a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high};
-    Range range = {0, 0};
+    Interval range = {0, 0};
     for (int i = 0; i < COUNT_OF(corners); i++)
-        range = (Range){fmin(range.low, corners[i]), fmax(range.high, corners[i])};
+        range = (Interval){fmin(range.low, corners[i]), fmax(range.high, corners[i])};
     return range;
 }
 
-static Range bound_by_range(const Weights *w, int64_t run) {
-    Range term = term_range(w->range, w->other);
+static Interval bound_by_range(const Weights *w, int64_t run) {
+    Interval term = term_range(w->range, w->other);
     double terms = (double)run * (double)(w->sums_inner ? w->inner : 1);
-    return (Range){term.low * terms, term.high * terms};
+    return (Interval){term.low * terms, term.high * terms};
 }
 
 /* Widens `bound` to hold the sums over the places of the depth from `begin` to before `end`, both
  * counted through all of the outer axis. `parts` has the negative and positive weights of each. */
-static Range widen_by_run(const Weights *w, int64_t begin, int64_t end, Range *parts, Range bound) {
+static Interval widen_by_run(const Weights *w, int64_t begin, int64_t end, Interval *parts,
+                             Interval bound) {
     int64_t sums = w->sums_inner ? 1 : w->inner;
     for (int64_t i = 0; i < sums; i++)
-        parts[i] = (Range){0, 0};
+        parts[i] = (Interval){0, 0};
     const float *weight = (const float *)w->numbers.data + begin * w->inner;
     for (int64_t place = begin; place < end; place++) {
         for (int64_t i = 0; i < w->inner; i++, weight++) {
-            Range *part = &parts[w->sums_inner ? 0 : i];
+            Interval *part = &parts[w->sums_inner ? 0 : i];
             double negative = (*weight - fabsf(*weight)) / 2;
-            *part = (Range){part->low + negative, part->high + *weight - negative};
+            *part = (Interval){part->low + negative, part->high + *weight - negative};
         }
     }
     for (int64_t i = 0; i < sums; i++) {
-        Range negative = term_range((Range){parts[i].low, 0}, w->other);
-        Range positive = term_range((Range){0, parts[i].high}, w->other);
-        bound = (Range){fmin(bound.low, negative.low + positive.low),
-                        fmax(bound.high, negative.high + positive.high)};
+        Interval negative = term_range((Interval){parts[i].low, 0}, w->other);
+        Interval positive = term_range((Interval){0, parts[i].high}, w->other);
+        bound = (Interval){fmin(bound.low, negative.low + positive.low),
+                           fmax(bound.high, negative.high + positive.high)};
     }
     return bound;
 }
 
 /* Holds every partial sum within any run of this length. */
-static Range bound_of_runs(Context *ctx, const Weights *w, int64_t run) {
+static Interval bound_of_runs(Context *ctx, const Weights *w, int64_t run) {
     if (!w->numbers.data)
         return bound_by_range(w, run);
-    Range *parts = NEW_ARRAY(ctx, Range, w->inner);
-    Range bound = {0, 0};
+    Interval *parts = NEW_ARRAY(ctx, Interval, w->inner);
+    Interval bound = {0, 0};
     for (int64_t row = 0; row < w->outer * w->depth; row += w->depth)
         for (int64_t begin = 0; begin < w->depth; begin += run)
             bound =
@@ -72,7 +73,7 @@ static Range bound_of_runs(Context *ctx, const Weights *w, int64_t run) {
 }
 
 /* Real weights are mostly small, so their values allow far longer runs than their type does. */
-static Weights describe_weights(const Node *node, const Value *floats, const Range *ranges) {
+static Weights describe_weights(const Node *node, const Value *floats, const Interval *ranges) {
     const Shape *shape = &floats->type.shape;
     int axis = node->op == OP_CONV ? 1 : shape->rank - 2;
     ExprPool *exprs = node->graph->exprs;
@@ -88,7 +89,7 @@ static Weights describe_weights(const Node *node, const Value *floats, const Ran
 }
 
 /* Returns 0 if no length will do. Powers of two tend to divide the depth. */
-static int64_t count_runs(Context *ctx, const Weights *w, Range *bound) {
+static int64_t count_runs(Context *ctx, const Weights *w, Interval *bound) {
     for (int64_t runs = 1;; runs *= 2) {
         int64_t run = ceil_div(w->depth, runs);
         if (runs > 1 && run * (w->sums_inner ? w->inner : 1) < SHORTEST_RUN)
@@ -151,8 +152,8 @@ static Value *conv_in_runs(const Node *node, Value *x, Value *w, int64_t runs) {
     return add_runs(node, split_axis(split_axis(sums, 1, groups), 2, runs), 2);
 }
 
-Value *product_in_floats(const Node *node, Value *const *floats, const Range *ranges,
-                         Range *range) {
+Value *product_in_floats(const Node *node, Value *const *floats, const Interval *ranges,
+                         Interval *range) {
     Weights weights = describe_weights(node, floats[1], ranges);
     int64_t runs = count_runs(node->graph->ctx, &weights, range);
     heap_free((void *)weights.numbers.data);
@@ -160,6 +161,6 @@ Value *product_in_floats(const Node *node, Value *const *floats, const Range *ra
         return NULL;
     if (runs == 1)
         return build_node(node->graph, node->op, floats, 2, &node->attrs);
-    *range = (Range){range->low * (double)runs, range->high * (double)runs};
+    *range = (Interval){range->low * (double)runs, range->high * (double)runs};
     return (node->op == OP_CONV ? conv_in_runs : matmul_in_runs)(node, floats[0], floats[1], runs);
 }

@@ -11,7 +11,7 @@ enum {
 
 /* What is proven of an integer value. */
 typedef struct Integers {
-    Range range;
+    Interval range;
     Value *floats; /* the same numbers in float32, if no conversion is needed for that; or NULL */
 } Integers;
 
@@ -24,8 +24,8 @@ static bool is_integer(const Value *value) {
     return dtype_is(value->type.dtype, CLASS_INTEGER);
 }
 
-static Range range_of_type(DType dtype) {
-    return (Range){(double)scalar_lowest(dtype).i, (double)(uint64_t)scalar_highest(dtype).i};
+static Interval range_of_type(DType dtype) {
+    return (Interval){(double)scalar_lowest(dtype).i, (double)(uint64_t)scalar_highest(dtype).i};
 }
 
 static Integers known(const Facts *facts, const Value *value) {
@@ -40,33 +40,33 @@ static void remember(Facts *facts, const Value *value, Integers integers) {
     facts->by_value.at[value->id] = context_copy(facts->ctx, &integers, sizeof integers);
 }
 
-static bool is_exact(Range range) {
+static bool is_exact(Interval range) {
     return range_magnitude(range) <= LARGEST_EXACT;
 }
 
-static Range join(Range a, Range b) {
-    return (Range){fmin(a.low, b.low), fmax(a.high, b.high)};
+static Interval join(Interval a, Interval b) {
+    return (Interval){fmin(a.low, b.low), fmax(a.high, b.high)};
 }
 
-static bool fits(Range range, DType dtype) {
-    Range all = range_of_type(dtype);
+static bool fits(Interval range, DType dtype) {
+    Interval all = range_of_type(dtype);
     return range.low >= all.low && range.high <= all.high && range_magnitude(range) < 0x1p53;
 }
 
 /* What may leave its type wraps around. */
-static Range wrapped(Range range, DType dtype) {
+static Interval wrapped(Interval range, DType dtype) {
     return fits(range, dtype) ? range : range_of_type(dtype);
 }
 
-static Range range_of_constant(const Node *node) {
+static Interval range_of_constant(const Node *node) {
     DType dtype = node->results->type.dtype;
     int64_t count = value_max_elements(node->results);
     if (!node->attrs.constant.data || count == 0 || count > LARGEST_SCANNED || dtype == DTYPE_U64)
         return range_of_type(dtype);
-    Range range = {INFINITY, -INFINITY};
+    Interval range = {INFINITY, -INFINITY};
     for (size_t i = 0; i < (size_t)count; i++) {
         double element = (double)scalar_load(dtype, node->attrs.constant.data, i).i;
-        range = join(range, (Range){element, element});
+        range = join(range, (Interval){element, element});
     }
     return range;
 }
@@ -94,14 +94,14 @@ static Operands followed_operands(const Node *node) {
     }
 }
 
-static Range unwrapped_range(const Facts *facts, const Node *node, Operands operands) {
-    Range a = known(facts, node->inputs[operands.begin]).range;
-    Range b = known(facts, node->inputs[operands.end - 1]).range;
+static Interval unwrapped_range(const Facts *facts, const Node *node, Operands operands) {
+    Interval a = known(facts, node->inputs[operands.begin]).range;
+    Interval b = known(facts, node->inputs[operands.end - 1]).range;
     switch (node->op == OP_MAP ? node->attrs.map.function : FN_END) {
-    case FN_ADD: return (Range){a.low + b.low, a.high + b.high};
-    case FN_SUB: return (Range){a.low - b.high, a.high - b.low};
-    case FN_MIN: return (Range){fmin(a.low, b.low), fmin(a.high, b.high)};
-    case FN_MAX: return (Range){fmax(a.low, b.low), fmax(a.high, b.high)};
+    case FN_ADD: return (Interval){a.low + b.low, a.high + b.high};
+    case FN_SUB: return (Interval){a.low - b.high, a.high - b.low};
+    case FN_MIN: return (Interval){fmin(a.low, b.low), fmin(a.high, b.high)};
+    case FN_MAX: return (Interval){fmax(a.low, b.low), fmax(a.high, b.high)};
     default: break;
     }
     for (int i = operands.begin; i < operands.end; i++)
@@ -158,7 +158,7 @@ static bool is_whole(const Value *value, int depth) {
 }
 
 /* What a cast makes of x. Like an integer, the result is never NaN nor minus zero. */
-static Value *cast_in_floats(Value *x, Range range) {
+static Value *cast_in_floats(Value *x, Interval range) {
     Value *zero = build_number(x->node->graph, DTYPE_F32, 0);
     Value *whole = is_whole(x, 0) ? x
                                   : build_select(build_binary(FN_LESS, x, zero),
@@ -170,7 +170,7 @@ static Value *cast_in_floats(Value *x, Range range) {
     return build_select(build_binary(FN_LESS, zero, build_unary(FN_ABS, whole)), whole, zero);
 }
 
-static void replace(Facts *facts, Node *node, Value *result, Range range) {
+static void replace(Facts *facts, Node *node, Value *result, Interval range) {
     bool is_twin = result->type.dtype == DTYPE_F32;
     Value *integers = build_cast(result, node->results->type.dtype);
     remember(facts, integers, (Integers){range, is_twin ? result : NULL});
@@ -181,14 +181,14 @@ static void visit_product(Facts *facts, Node *node) {
     if (node->input_count != 2 || node->results->is_constant)
         return;
     Value *floats[2];
-    Range ranges[2];
+    Interval ranges[2];
     for (int i = 0; i < 2; i++) {
         ranges[i] = known(facts, node->inputs[i]).range;
         if (!is_exact(ranges[i]) || value_max_elements(node->inputs[i]) == 0)
             return;
         floats[i] = in_floats(facts, node->inputs[i]);
     }
-    Range range;
+    Interval range;
     Value *result = product_in_floats(node, floats, ranges, &range);
     if (!result)
         return;
@@ -205,7 +205,7 @@ static void visit_integers(Facts *facts, Node *node) {
     if (node->op == OP_CONSTANT) {
         result.range = range_of_constant(node);
     } else if (operands.end > 0) {
-        Range range = unwrapped_range(facts, node, operands);
+        Interval range = unwrapped_range(facts, node, operands);
         result.range = wrapped(range, value->type.dtype);
         if (fits(range, value->type.dtype) && is_exact(range))
             result.floats = rebuild_in_floats(facts, node, operands);

@@ -8,11 +8,11 @@
 #define LARGEST_EXACT 0x1p24
 
 /* Inclusive bounds. Beyond 2^53 they are rounded, which is far too large to matter. */
-typedef struct Range {
+typedef struct Interval {
     double low, high;
-} Range;
+} Interval;
 
-static inline double range_magnitude(Range range) {
+static inline double range_magnitude(Interval range) {
     return range.high > -range.low ? range.high : -range.low;
 }
 
@@ -21,6 +21,7 @@ void run_integers_in_floats(Graph *graph);
 /* An integer matmul or convolution of the operands in float32, given their ranges. It is the
  * result in float32 if one run is exact, and otherwise in the node's type, as a sum of exact runs.
  * `range` is set to the result's. Returns NULL if the runs would be too short to pay. */
-Value *product_in_floats(const Node *node, Value *const *floats, const Range *ranges, Range *range);
+Value *product_in_floats(const Node *node, Value *const *floats, const Interval *ranges,
+                         Interval *range);
 
 #endif

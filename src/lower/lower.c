@@ -20,14 +20,32 @@ static void run_pass(Graph *graph, const Target *target, LowerPass *pass) {
     graph_sort(graph);
 }
 
+/* Moves it to just before its first reader. Models list their weights' dequantising
+ * first, and what is not folded of that would otherwise all be in memory at once. */
+static void postpone_constant_work(Graph *graph) {
+    NodeList order = {0};
+    for (int is_late = 0; is_late <= 1; is_late++) {
+        for (int i = 0; i < graph->nodes.count; i++) {
+            Node *node = graph->nodes.at[i];
+            bool is_work = node->input_count > 0 && node->result_count > 0;
+            if ((is_work && node->results->is_constant) == is_late)
+                VEC_PUSH(graph->ctx, order, node);
+        }
+    }
+    graph->nodes = order;
+    graph_sort(graph);
+}
+
 void lower_graph(Graph *graph, const Target *target) {
     graph_sort(graph);
     run_pass(graph, target, expand_attention);
+    run_pass(graph, target, look_up_sources);
     run_integers_in_floats(graph);
     run_pass(graph, target, legalize);
     run_pass(graph, target, choose_layout);
     run_pass(graph, target, pack_matmul);
     run_pass(graph, target, split_reduction);
     run_pass(graph, target, pad_as_concat);
+    postpone_constant_work(graph);
     graph->is_lowered = true;
 }

@@ -13,6 +13,8 @@ enum {
 typedef Value *LowerPass(Node *node, const Target *target);
 
 LowerPass expand_attention;
+/* Gathers from a quantised table, and dequantises only the rows that it finds. */
+LowerPass look_up_sources;
 /* Spells out what no tile routine takes: empty operands, other element types, other axes. */
 LowerPass legalize;
 /* Puts the channels of every window last, and moves the transposes that this takes down the graph

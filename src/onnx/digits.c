@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "ir/dynamic.h"
 #include "onnx/formula.h"
 
 static Value *places_like(const Value *x, int64_t count) {
@@ -57,9 +56,10 @@ Value *join_digits(Value *digits, int64_t radix, int64_t count) {
 }
 
 Value *unpack_fields(Value *bytes, int bits, const Expr *count) {
-    const Expr *needed = expr_ceil_divi(count, 8 / bits);
-    if (value_rank(bytes) == 0 ||
-        !build_require_equal(bytes->node->graph, value_dim(bytes, -1), needed))
-        return NULL;
     return truncate_last_axis(split_digits(bytes, 1 << bits, 8 / bits), count);
+}
+
+Value *with_sign(Value *fields, int bits) {
+    int sign = 1 << (bits - 1);
+    return plus(build_cast(build_with_number(FN_XOR, fields, sign), DTYPE_I8), -sign);
 }

@@ -11,9 +11,10 @@ Value *place_values(const Value *x, int64_t radix, int64_t count);
 Value *split_digits(Value *words, int64_t radix, int64_t count);
 /* The reverse. The axis is a multiple of `count` long. */
 Value *join_digits(Value *digits, int64_t radix, int64_t count);
-/* The first `count` fields of 1, 2, 4 or 8 bits that the uint8 bytes hold, or NULL unless there are
- * just enough bytes for them. */
+/* The first `count` fields of 1, 2, 4 or 8 bits that the uint8 bytes hold. */
 Value *unpack_fields(Value *bytes, int bits, const Expr *count);
+/* As int8, for fields in two's complement. */
+Value *with_sign(Value *fields, int bits);
 /* The last axis as [count, size]. */
 Value *split_last_axis(Value *x, int64_t size);
 Value *merge_last_axes(Value *x);

@@ -1,7 +1,6 @@
 #include "onnx/narrow.h"
 
 #include "onnx/digits.h"
-#include "onnx/formula.h"
 #include "onnx/importer.h"
 #include "onnx/tensor.h"
 
@@ -32,10 +31,15 @@ Value *call_narrow_input(const Call *call, int index) {
     Shape shape = shape_from_ints(exprs, tensor.sizes.at, tensor.sizes.count);
     Value *codes = unpack_fields(build_constant(call->graph, &tensor.bytes), tensor.bits,
                                  shape_product(exprs, &shape, 0, shape.rank));
-    if (tensor.is_signed) {
-        codes = build_cast(codes, DTYPE_I8);
-        int count = 1 << tensor.bits;
-        codes = build_select(is_below(codes, count / 2.0), codes, plus(codes, -count));
-    }
-    return build_reshape(codes, &shape);
+    return build_reshape(tensor.is_signed ? with_sign(codes, tensor.bits) : codes, &shape);
+}
+
+Value *call_narrow_rows(const Call *call, int index) {
+    NarrowTensor tensor = read_narrow(call, index);
+    int last = tensor.sizes.count - 1;
+    if (tensor.bits == 0 || last < 0 || tensor.sizes.at[last] % (8 / tensor.bits) != 0)
+        return NULL;
+    tensor.bytes.sizes = tensor.sizes;
+    tensor.bytes.sizes.at[last] /= 8 / tensor.bits;
+    return build_constant(call->graph, &tensor.bytes);
 }

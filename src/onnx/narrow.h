@@ -9,5 +9,7 @@
 Value *call_narrow_input(const Call *call, int index);
 /* The bits of each element, if the input is such an initializer; otherwise 0. */
 int call_narrow_bits(const Call *call, int index);
+/* Such an input as it is stored, if each row fills whole bytes; otherwise NULL. */
+Value *call_narrow_rows(const Call *call, int index);
 
 #endif

@@ -137,16 +137,19 @@ typedef struct Lookup {
 } Lookup;
 
 /* Whole rows are unpacked after the gather, so that the table stays packed. */
-static Value *gather_codes(const Call *call, Value *table, const Lookup *lookup, Value *indices,
+static Value *gather_codes(const Call *call, int index, const Lookup *lookup, Value *indices,
                            const Expr *columns) {
+    Value *rows = call_narrow_rows(call, index);
+    Value *table = rows ? rows : call->inputs[index];
+    int bits = rows ? call_narrow_bits(call, index) : lookup->packed_bits;
     bool gathers_first = lookup->axis < value_rank(table) - 1;
     Value *codes = gathers_first ? build_gather(table, indices, lookup->axis) : table;
-    codes = unpack_fields(codes, lookup->packed_bits, columns);
-    call_require(call, codes != NULL, "the zero points do not fit the scales");
-    return gathers_first ? codes : build_gather(codes, indices, lookup->axis);
+    codes = unpack_fields(codes, bits, columns);
+    codes = gathers_first ? codes : build_gather(codes, indices, lookup->axis);
+    return rows && call->inputs[index]->type.dtype == DTYPE_I8 ? with_sign(codes, bits) : codes;
 }
 
-static Value *look_up(Call *call, Value *table, const Lookup *lookup, const Expr *columns) {
+static Value *look_up(Call *call, const Value *table, const Lookup *lookup, const Expr *columns) {
     Value *scales = call_float_input(call, 2);
     Value *zeros = call_optional_input(call, 3);
     Shape shape = table->type.shape;
@@ -161,13 +164,13 @@ static Value *look_up(Call *call, Value *table, const Lookup *lookup, const Expr
                  "the zero points do not fit the data's type and the scales' shape");
     bool picks_blocks = lookup->axis == lookup->block_axis;
     Value *indices = lookup->indices;
-    Value *codes = gather_codes(call, table, lookup, indices, columns);
+    Value *codes = gather_codes(call, 0, lookup, indices, columns);
     indices = picks_blocks ? build_with_number(FN_DIV, indices, (double)lookup->block) : indices;
     Coding coding = {
         build_cast(build_gather(scales, indices, lookup->axis), DTYPE_F32),
         number_like(codes, call_narrow_bits(call, 0) ? 0 : 1 << (lookup->packed_bits - 1))};
     if (zeros)
-        coding.zero = gather_codes(call, zeros, lookup, indices, value_dim(scales, -1));
+        coding.zero = gather_codes(call, 3, lookup, indices, value_dim(scales, -1));
     if (!picks_blocks) {
         int axis =
             lookup->block_axis + (lookup->block_axis > lookup->axis ? value_rank(indices) - 1 : 0);

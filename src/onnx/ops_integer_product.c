@@ -1,5 +1,6 @@
 /* Matrix products and convolutions of 8-bit codes. Each is an int32 product of the codes less their
  * zero points, so a convolution's padding stands for the zero point. */
+#include "onnx/contrib_attention.h"
 #include "onnx/formula.h"
 #include "onnx/quantized.h"
 #include "onnx/window.h"
@@ -108,6 +109,18 @@ static Value *lower_dynamic_matmul(Call *call) {
     return plus_float_bias(call, dequantized_product(left, right), 4);
 }
 
+static Value *lower_attention(Call *call) {
+    Value *x = call_codes_input(call, 0);
+    Value *w = call_codes_input(call, 1);
+    call_require(call, value_rank(x) == 3 && value_rank(w) == 2,
+                 "the input must have three axes, and the weights two");
+    Quantized left = {x, {call_scale_input(call, 3), left_zero(call, 6, x)}};
+    Quantized right = {w, {call_scale_input(call, 4), right_zero(call, 7, w)}};
+    attend_packed(call, plus_float_bias(call, dequantized_product(left, right), 2),
+                  (PackedInputs){5, 8, -1}, call->inputs[3]->type.dtype);
+    return NULL;
+}
+
 static Value *integer_conv(Call *call, Value *x, int x_zero, Value *w, int w_zero) {
     call_scalar_input(call, x_zero);
     x = centered(x, call_zero_input(call, x_zero, x->type.dtype));
@@ -140,6 +153,7 @@ const Operator integer_product_operators[] = {
     {"QLinearMatMul", 10, lower_qlinear_matmul, KEPT},
     {"com.microsoft.DynamicQuantizeMatMul", 1, lower_dynamic_matmul, KEPT},
     {"com.microsoft.MatMulIntegerToFloat", 1, lower_matmul_to_float, KEPT},
+    {"com.microsoft.QAttention", 1, lower_attention, KEPT},
     {"com.microsoft.QGemm", 1, lower_qgemm, KEPT},
     {"com.microsoft.QLinearConv", 1, lower_qlinear_conv, KEPT},
     {NULL},

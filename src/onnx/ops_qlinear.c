@@ -60,6 +60,24 @@ static Value *lower_where(Call *call) {
     return quantized_output(call, build_select(condition, x, real_input(call, 4)), 7, 1);
 }
 
+/* Five tensors, from input 2 on, have their scales from input 8 on and their zero points from 13.
+ */
+static Value *lower_embed_norm(Call *call) {
+    Value *inputs[8] = {call_input(call, 0),
+                        call_optional_input(call, 1), [7] = call_optional_input(call, 7)};
+    for (int index = 2; index < 7; index++) {
+        if (index == 4 && !inputs[1])
+            continue;
+        Value *codes = call_codes_input(call, index);
+        call_scalar_input(call, index + 6);
+        call_scalar_input(call, index + 11);
+        Coding coding = {call_scale_input(call, index + 6),
+                         call_zero_input(call, index + 11, codes->type.dtype)};
+        inputs[index] = dequantize((Quantized){codes, coding});
+    }
+    return call_lower_on(call, "com.microsoft.EmbedLayerNormalization", inputs, COUNT_OF(inputs));
+}
+
 static Value *lower_nhwc_max_pool(Call *call) {
     call_require(call, !call_wants_output(call, 1), "it has only one output");
     Value *x = channels_to_front(call, call_input(call, 0));
@@ -68,6 +86,7 @@ static Value *lower_nhwc_max_pool(Call *call) {
 
 const Operator qlinear_operators[] = {
     {"com.microsoft.NhwcMaxPool", 1, lower_nhwc_max_pool, KEPT},
+    {"com.microsoft.QEmbedLayerNormalization", 1, lower_embed_norm, KEPT},
     {"com.microsoft.QLinearAdd", 1, lower_binary, KEPT},
     {"com.microsoft.QLinearAveragePool", 1, lower_pool, KEPT},
     {"com.microsoft.QLinearConcat", 1, lower_concat, KEPT},

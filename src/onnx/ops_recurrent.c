@@ -5,6 +5,7 @@
 #include "onnx/formula.h"
 #include "onnx/gates.h"
 #include "onnx/operands.h"
+#include "onnx/quantized.h"
 
 enum {
     RNN,
@@ -22,7 +23,7 @@ enum {
 typedef struct Layer {
     Call *call;
     const Expr *length, *batch, *units;
-    bool is_batch_first;
+    bool is_batch_first, is_quantized;
     bool couples_gates, is_linear_before_reset;
     double clip;
     Value *x, *input_weights, *weights, *biases, *peepholes; /* the last two may be NULL */
@@ -38,6 +39,7 @@ typedef struct Pass {
     Value *inputs;  /* [length, batch, gates * units]: their share of the gates, with the bias */
     Value *weights; /* [units, gates * units] */
     Value *reset_bias, *peepholes;
+    Coding coding; /* of the weights, if they are quantised */
 } Pass;
 
 /* Each is [batch, units]. Only an LSTM has a cell. */
@@ -81,6 +83,11 @@ static Memory step_gru(const Pass *pass, Value *input, Memory memory) {
     return (Memory){add(candidate, multiply(update, subtract(hidden, candidate)))};
 }
 
+static Value *project(Value *x, Value *weights, Coding coding) {
+    return coding.scale ? dequantized_product(quantize_dynamically(x), (Quantized){weights, coding})
+                        : build_matmul(x, weights);
+}
+
 static Value *lstm_gate(const Pass *pass, Value *sums, int gate, Value *cell) {
     Value *sum = gate_of(pass, sums, gate);
     if (pass->peepholes)
@@ -89,7 +96,7 @@ static Value *lstm_gate(const Pass *pass, Value *sums, int gate, Value *cell) {
 }
 
 static Memory step_lstm(const Pass *pass, Value *input, Memory memory) {
-    Value *sums = add(build_matmul(memory.hidden, pass->weights), input);
+    Value *sums = add(project(memory.hidden, pass->weights, pass->coding), input);
     Value *admit = lstm_gate(pass, sums, 0, memory.cell);
     Value *keep = pass->layer->couples_gates ? subtract(number_like(admit, 1), admit)
                                              : lstm_gate(pass, sums, 2, memory.cell);
@@ -183,10 +190,16 @@ static void add_biases(Pass *pass, Value *biases, int gate_count) {
     pass->inputs = add(pass->inputs, add(own, recurrent));
 }
 
+static Coding coding_of(const Layer *layer, int index, const Expr *direction) {
+    return layer->is_quantized ? call_stacked_coding(layer->call, 6 + 2 * index, index, direction)
+                               : (Coding){0};
+}
+
 static void take_weights(Pass *pass, const Expr *direction) {
     const Layer *layer = pass->layer;
     Value *input_weights = build_move_axis(pick_along(layer->input_weights, 0, direction), 0, 1);
-    pass->inputs = build_matmul(layer->x, input_weights);
+    pass->inputs = project(layer->x, input_weights, coding_of(layer, 1, direction));
+    pass->coding = coding_of(layer, 2, direction);
     pass->weights = build_move_axis(pick_along(layer->weights, 0, direction), 0, 1);
     pass->peepholes = layer->peepholes ? pick_along(layer->peepholes, 0, direction) : NULL;
     if (layer->biases)
@@ -207,20 +220,28 @@ static Value *read_initial(const Layer *layer, int index, const Expr *directions
                  : build_broadcast(number_like(layer->x, 0), &shape);
 }
 
+/* [directions, gates * units, depth]. Quantised ones are stored the other way round. */
+static Value *read_weights(const Layer *layer, int index, Shape shape) {
+    if (!layer->is_quantized)
+        return call_shaped(layer->call, index, shape);
+    shape = shape_permute(&shape, &(Ints){3, {0, 2, 1}});
+    return build_move_axis(call_shaped(layer->call, index, shape), 1, 2);
+}
+
 static void read_inputs(Layer *layer, const Expr *directions) {
     Call *call = layer->call;
     call_float_input(call, 0);
     layer->x = swapped_if(layer->is_batch_first, call_shaped(call, 0, (Shape){3}));
     layer->length = value_dim(layer->x, 0);
     layer->batch = value_dim(layer->x, 1);
-    int64_t units = call_size(call, value_dim(call_shaped(call, 2, (Shape){3}), 2));
+    int64_t units = call_size(call, value_dim(read_weights(layer, 2, (Shape){3}), 2));
     call_require(call, call_int(call, "hidden_size", units) == units,
                  "hidden_size must be the last size of R");
     layer->units = call_expr(call, units);
     const Expr *width = expr_muli(layer->units, cells[call->op->variant].gate_count);
-    layer->weights = call_shaped(call, 2, (Shape){3, {directions, width, layer->units}});
+    layer->weights = read_weights(layer, 2, (Shape){3, {directions, width, layer->units}});
     layer->input_weights =
-        call_shaped(call, 1, (Shape){3, {directions, width, value_dim(layer->x, 2)}});
+        read_weights(layer, 1, (Shape){3, {directions, width, value_dim(layer->x, 2)}});
     layer->biases = call_optional_shaped(call, 3, (Shape){2, {directions, expr_muli(width, 2)}});
     Value *lengths = call_optional_integers(call, 4, (Shape){1, {layer->batch}});
     if (lengths)
@@ -234,7 +255,7 @@ static void read_inputs(Layer *layer, const Expr *directions) {
 }
 
 static Layer read_layer(Call *call, int directions) {
-    Layer layer = {call};
+    Layer layer = {call, .is_quantized = *call->node->id.domain != '\0'};
     layer.is_batch_first = call->opset >= 14 && call_flag(call, "layout", false);
     layer.clip = call_float(call, "clip", INFINITY);
     call_require(call, layer.clip >= 0, "clip must not be negative");
@@ -292,5 +313,6 @@ const Operator recurrent_operators[] = {
     {"GRU", 1, lower_recurrent, WIDENED | KEPT, GRU},
     {"LSTM", 1, lower_recurrent, WIDENED | KEPT, LSTM},
     {"RNN", 1, lower_recurrent, WIDENED | KEPT, RNN},
+    {"com.microsoft.DynamicQuantizeLSTM", 1, lower_recurrent, WIDENED | KEPT, LSTM},
     {NULL},
 };

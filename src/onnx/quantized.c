@@ -3,6 +3,7 @@
 #include "base/integer.h"
 #include "ir/dynamic.h"
 #include "onnx/formula.h"
+#include "onnx/operands.h"
 
 static bool is_byte(DType dtype) {
     return dtype == DTYPE_I8 || dtype == DTYPE_U8;
@@ -36,6 +37,20 @@ Coding call_tensor_coding(Call *call, int index, DType default_dtype) {
     Value *zero = call_scalar_input(call, index + 1);
     DType dtype = zero ? call_codes_input(call, index + 1)->type.dtype : default_dtype;
     return (Coding){call_scale_input(call, index), call_zero_input(call, index + 1, dtype)};
+}
+
+static Value *of_matrix(Call *call, int index, const Value *stack, const Expr *matrix) {
+    Shape shape = {value_rank(call_input(call, index)) == 1 ? 1 : 2,
+                   {value_dim(stack, 0), value_dim(stack, -1)}};
+    return pick_along(call_shaped(call, index, shape), 0, matrix);
+}
+
+Coding call_stacked_coding(Call *call, int index, int stack, const Expr *matrix) {
+    const Value *codes = call_codes_input(call, stack);
+    call_scale_input(call, index);
+    call_zero_input(call, index + 1, codes->type.dtype);
+    return (Coding){build_cast(of_matrix(call, index, codes, matrix), DTYPE_F32),
+                    of_matrix(call, index + 1, codes, matrix)};
 }
 
 Quantized call_quantized_input(Call *call, int index) {

@@ -21,6 +21,9 @@ Value *call_zero_input(Call *call, int index, DType dtype);
 Value *call_scale_input(Call *call, int index);
 /* One scale for a whole tensor, and an 8-bit zero point in the next input. */
 Coding call_tensor_coding(Call *call, int index, DType default_dtype);
+/* The coding of one matrix in the stack that is input `stack`. Inputs `index` and the next have a
+ * scale and a zero point for each matrix, or for each of its columns. */
+Coding call_stacked_coding(Call *call, int index, int stack, const Expr *matrix);
 /* Codes, their one scale and their one zero point, in three inputs from `index` on. */
 Quantized call_quantized_input(Call *call, int index);
 

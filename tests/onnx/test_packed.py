@@ -103,9 +103,15 @@ def test_gather_blocks():
     for row in grid(
         data_type=[TensorProto.INT4, TensorProto.UINT4], gather=[0, 1], quantize=[0, 1]
     ):
-        blocks = [(2, 35), (20, 3)][row["quantize"]]
+        columns = 35 + (row["gather"] == row["quantize"])
+        blocks = [(2, columns), (20, 3)][row["quantize"]]
         zero = Const(narrow(row["data_type"], *blocks, seed=1)) if row["gather"] == 0 else None
-        inputs = [Const(narrow(row["data_type"], 20, 35)), indices, Const(scales(*blocks)), zero]
+        inputs = [
+            Const(narrow(row["data_type"], 20, columns)),
+            indices,
+            Const(scales(*blocks)),
+            zero,
+        ]
         axes = {"gather_axis": row["gather"], "quantize_axis": row["quantize"]}
         cases.append(contrib("GatherBlockQuantized", *inputs, block_size=16, **axes))
     for row in grid(bits=[2, 4, 8], has_zero=[False, True]):
