@@ -55,11 +55,11 @@ static void read_masks(Call *call, Attention *attention, PackedInputs inputs, co
     const Expr *length = value_dim(attention->queries, 2);
     const Expr *keys = value_dim(attention->keys, 2);
     if (call_flag(call, "unidirectional", false) && length->max > 1) {
-        /* A lone query sees every key, also those of another sequence. */
-        const Expr *is_lone = expr_max(expr_sub(call_expr(call, 2), length), call_expr(call, 0));
-        const Expr *offset =
-            expr_add(past, length) == keys ? past : expr_add(past, expr_mul(is_lone, keys));
-        Value *queries = query_positions(attention, build_size(call->graph, offset));
+        /* The last query sees every key, even if those outnumber the queries. */
+        Value *queries = query_positions(attention, build_size(call->graph, past));
+        Value *last = build_size(call->graph, expr_addi(expr_add(past, length), -1));
+        queries = build_select(build_binary(FN_LESS, queries, last), queries,
+                               build_size(call->graph, keys));
         restrict_mask(attention, build_binary(FN_LESS_EQUAL, key_positions(attention), queries),
                       -FLT_MAX);
     }

@@ -35,6 +35,9 @@ static Value *multiply_runs(Value *rows, Value *weights, Value *groups, Value *c
     const Shape shape = {2, {count, value_dim(weights, 2)}};
     Value *initial[] = {build_number(graph, DTYPE_BOOL, 1), number_like(counts, 0),
                         build_broadcast(number_like(rows, 0), &shape)};
+    /* A gather needs an element to fall back on, even in a loop of no turns. */
+    groups = pad_axis(groups, number_like(groups, 0), 0, expr_const(graph->exprs, 0),
+                      expr_const(graph->exprs, count->min == 0));
     Loop loop = loop_begin(graph, expr_min(count, value_dim(weights, 0)), initial, 3, true);
     Value *group = build_gather(groups, loop.carried.at[1], 0);
     Value *run = build_gather(counts, group, 0);

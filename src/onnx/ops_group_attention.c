@@ -96,17 +96,27 @@ static Value *normalized(Call *call, Value *x, int index, const char *own_epsilo
     return weights ? multiply(build_normalize(widened(x), 3, epsilon, false), widened(weights)) : x;
 }
 
+/* [batch, 1, length]. Of those that are given for a first prompt, only the very first counts. */
+static Value *read_positions(Call *call, const Attention *attention, const Cache *cache) {
+    const Expr *zero = call_expr(call, 0);
+    const Expr *length = value_dim(attention->queries, 2);
+    const Shape rows = {2, {value_dim(attention->queries, 0), length}};
+    Value *given = call_optional_integers(call, POSITIONS, rows);
+    if (!given || value_max_elements(given) == 0)
+        return pick_along(query_positions(attention, cache->starts), 3, zero);
+    Value *first = pick_along(pick_along(given, 0, zero), 0, zero);
+    Value *is_prompt = build_binary(FN_EQUAL, build_size(call->graph, cache->total),
+                                    build_size(call->graph, length));
+    return insert_axis(build_select(is_prompt, add(first, positions_along(given, 1)), given), 1);
+}
+
 static void embed_positions(Call *call, Attention *attention, const Cache *cache) {
     bool is_interleaved = call_flag(call, "rotary_interleaved", false);
-    const Shape rows = {2, {value_dim(attention->queries, 0), value_dim(attention->queries, 2)}};
-    Value *positions = call_optional_integers(call, POSITIONS, rows);
+    Value *positions = read_positions(call, attention, cache);
     for (int i = 0; i < 2; i++)
         call_optional_input(call, COSINES + i);
     if (!call_flag(call, "do_rotary", false))
         return;
-    positions = positions
-                    ? insert_axis(positions, 1)
-                    : pick_along(query_positions(attention, cache->starts), 3, call_expr(call, 0));
     Value *tables[] = {call_shaped(call, COSINES, (Shape){2}), NULL};
     tables[1] = call_shaped(call, COSINES + 1, tables[0]->type.shape);
     positions = checked_below(positions, value_dim(tables[0], 0));

@@ -122,7 +122,7 @@ def test_length_and_batch_are_symbols(op):
         lengths = np.arange(batch) % length + 1 if op == "GRU" else None
         return layer(op, length, batch, lengths=lengths, direction="bidirectional")
 
-    sweep(make, {"length": 1, "batch": 2}, {"length": 9, "batch": 1}, {"length": 4, "batch": 11})
+    sweep(make, (1, 2), (9, 1), (4, 11))
 
 
 def test_a_length_out_of_range_is_an_error():
