@@ -17,7 +17,7 @@ typedef struct Integers {
 
 typedef struct Facts {
     Context *ctx;
-    VEC(Integers *) by_value;
+    Map by_id; /* of a value, to its Integers */
 } Facts;
 
 static bool is_integer(const Value *value) {
@@ -29,15 +29,13 @@ static Interval range_of_type(DType dtype) {
 }
 
 static Integers known(const Facts *facts, const Value *value) {
-    const Integers *found =
-        value->id < facts->by_value.count ? facts->by_value.at[value->id] : NULL;
+    const Integers *found = map_get(&facts->by_id, &value->id, sizeof value->id);
     return found ? *found : (Integers){range_of_type(value->type.dtype)};
 }
 
 static void remember(Facts *facts, const Value *value, Integers integers) {
-    while (facts->by_value.count <= value->id)
-        VEC_PUSH(facts->ctx, facts->by_value, NULL);
-    facts->by_value.at[value->id] = context_copy(facts->ctx, &integers, sizeof integers);
+    map_put(facts->ctx, &facts->by_id, &value->id, sizeof value->id,
+            context_copy(facts->ctx, &integers, sizeof integers));
 }
 
 static bool is_exact(Interval range) {

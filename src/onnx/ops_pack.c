@@ -38,8 +38,8 @@ static Packing read_packing(Call *call, const Value *x, int64_t word_type) {
                  "it needs either the attribute 'bits', or both 'radix' and 'group_size'");
     call_require(call, !bits || (bits->integer >= 1 && bits->integer <= 8),
                  "bits must be between 1 and 8");
-    packing.radix = bits ? 1 << bits->integer : radix->integer;
-    packing.group_size = bits ? 1 : group_size->integer;
+    packing.radix = bits ? 1 << bits->integer : call_required_int(call, "radix");
+    packing.group_size = bits ? 1 : call_required_int(call, "group_size");
     packing.group_bits = count_group_bits(call, packing.radix, packing.group_size);
     return packing;
 }
