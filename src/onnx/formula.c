@@ -34,11 +34,16 @@ Value *root(Value *x, int64_t p) {
     return p == 2 ? build_unary(FN_SQRT, x) : build_with_number(FN_POW, x, 1 / (double)p);
 }
 
+/* The 1 of the maximum stays out of the sum, where it would swallow small terms. */
 Value *log_softmax(Value *x, int axis) {
     const Ints axes = {1, {axis}};
     Value *shifted = subtract(x, build_reduce(REDUCE_MAX, x, &axes));
-    Value *sum = build_reduce(REDUCE_SUM, build_unary(FN_EXP, shifted), &axes);
-    return subtract(shifted, build_unary(FN_LOG, sum));
+    Value *is_top = build_with_number(FN_EQUAL, shifted, 0);
+    Value *zero = number_like(x, 0);
+    Value *tops = build_reduce(REDUCE_SUM, build_select(is_top, number_like(x, 1), zero), &axes);
+    Value *rest =
+        build_reduce(REDUCE_SUM, build_select(is_top, zero, build_unary(FN_EXP, shifted)), &axes);
+    return subtract(shifted, log_one_plus(add(rest, plus(tops, -1))));
 }
 
 Value *is_extreme(Value *x, Value *extreme) {

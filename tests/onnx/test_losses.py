@@ -30,6 +30,11 @@ def test_an_ignored_score_may_be_infinite():
     check([case(OPS[0], x, labels, ignore_index=7).gives(f32(3))])
 
 
+def test_a_tiny_loss_and_a_tie():
+    one = case(OPS[1], f32([[20, 0], [3, 3]]), np.array([0, 1]), reduction="none")
+    check([one.gives(f32([np.exp(-20), np.log(2)]))], atol=0)
+
+
 def test_sizes_are_symbols():
     sweep(lambda *sizes: loss(OPS[1], sizes, ignored=2), (1, 9), (4, 1))
 
