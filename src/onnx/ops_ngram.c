@@ -8,7 +8,7 @@
 #include "onnx/operands.h"
 
 enum {
-    MOST_OUTPUTS = INT32_MAX
+    MOST_OUTPUTS = 1 << 28
 };
 
 typedef struct Gram {
@@ -158,7 +158,19 @@ static Value *count_grams(Call *call, Pool *pool, Value *rows) {
                             call_expr(call, pool->outputs));
 }
 
-/* The weights go by the output's columns, as in ONNX's reference and in ONNX Runtime. */
+/* The weights are listed in the pool's order. */
+static Value *column_weights(Call *call, const FloatList *weights, int64_t outputs) {
+    IntList columns = call_ints(call, "ngram_indexes");
+    call_require(call, weights->count == columns.count, "each n-gram needs a weight");
+    float *by_column = NEW_ARRAY(call->ctx, float, outputs);
+    for (int i = 0; i < columns.count; i++)
+        by_column[columns.at[i]] = weights->at[i];
+    for (int i = 0; i < columns.count; i++)
+        call_refuse_if(call, by_column[columns.at[i]] != weights->at[i],
+                       "an ngram_index with several weights");
+    return build_constant(call->graph, &(Tensor){DTYPE_F32, {1, {outputs}}, by_column});
+}
+
 static Value *weighted(Call *call, Value *counts, int64_t outputs) {
     enum {
         TF,
@@ -170,11 +182,7 @@ static Value *weighted(Call *call, Value *counts, int64_t outputs) {
         counts = build_with_number(FN_MIN, counts, 1);
     if (mode == TF || !weights || weights->floats.count == 0)
         return counts;
-    call_require(call, weights->floats.count >= outputs,
-                 "each column of the output needs a weight");
-    return multiply(
-        counts,
-        build_constant(call->graph, &(Tensor){DTYPE_F32, {1, {outputs}}, weights->floats.at}));
+    return multiply(counts, column_weights(call, &weights->floats, outputs));
 }
 
 static Value *lower_tf_idf(Call *call) {

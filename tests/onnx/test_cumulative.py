@@ -3,6 +3,7 @@
 import numpy as np
 
 from .cases import (
+    Case,
     Const,
     assert_mentions,
     by_reference,
@@ -14,7 +15,6 @@ from .cases import (
     noise,
     parse,
     refusal,
-    Case,
 )
 from .sweeps import sweep
 

@@ -19,7 +19,7 @@ def vectorizer(*shape, dtype=np.int64, **attributes):
     defaults = {
         "pool_int64s": np.concatenate(levels, axis=None).tolist(),
         "ngram_counts": [0, 3, 21],
-        "ngram_indexes": random.permutation(count).tolist(),
+        "ngram_indexes": random.permutation(2 * count)[:count].tolist(),
         "weights": random.random(count).tolist(),
         "mode": "TF",
         "min_gram_length": 1,

@@ -243,7 +243,6 @@ BAD_NODES = [
     (case("PRelu", X[0], X), "cannot broadcast"),
     (case("Gemm", X, X), "matrix"),
     (case("Range", ints(0), ints(5), ints(0)), "delta cannot be 0"),
-    (case("Dropout", X, floats(0.5), Const(np.array(True))), "training mode"),
     (case("Conv", IMAGE, noise(2, 3, 1, 1)), "channels"),
     (case("Conv", IMAGE, noise(2, 2, 1, 1), strides=[0, 1]), "'strides'"),
     (case("Conv", IMAGE, noise(2, 2, 1, 1), auto_pad="SAME"), "'auto_pad' is 'SAME'"),

@@ -20,7 +20,9 @@ from .cases import (
 )
 from .sweeps import sweep
 
-NUMBERS = [np.dtype(name) for name in "i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split()]
+NUMBERS = [
+    np.dtype(name) for name in ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+]
 
 
 def few_values(*shape, values=4):

@@ -120,7 +120,7 @@ Item pick_ranked(Generator *gen, int min_rank, int max_rank) {
     return find_or_add(gen, &(Wanted){min_rank, max_rank});
 }
 
-Item pick(Generator *gen) {
+Item pick_any(Generator *gen) {
     return pick_ranked(gen, 0, MAX_ITEM_RANK);
 }
 
@@ -179,7 +179,8 @@ void take_step(Generator *gen) {
         step_spelt_softmax, step_spelt_norm,        step_group_norm,     step_sibling_layers,
         step_scaled_layer,  step_movement_chain,    step_split_and_join, step_identity,
         step_sizes,         step_transposed_product};
-    static Step *const unspelt_steps[] = {step_bits, step_scan};
+    static Step *const unspelt_steps[] = {step_bits, step_bits, step_scan,
+                                          step_scan, step_sort, step_suppress};
     const Node *region = gen->graph->region;
     Step *step = one_in(gen, 3) ? ONE_OF(gen, rarer_steps) : ONE_OF(gen, steps);
     if (!gen->is_for_export && one_in(gen, 10))

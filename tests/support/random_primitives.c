@@ -28,9 +28,9 @@ Item step_bits(Generator *gen) {
 /* The range and noise of the totals of `count` floats. */
 static Item totals(Item x, Reduction kind, double count) {
     if (kind == REDUCE_SUM)
-        return rounded((Item){NULL, x.bound * count, x.noise * count, x.grid}, count * x.bound);
+        return rounded((Item){x.value, x.bound * count, x.noise * count, x.grid}, count * x.bound);
     if (kind == REDUCE_LOG_SUM_EXP)
-        return (Item){NULL, x.bound + log1p(count), x.noise + 10};
+        return (Item){x.value, x.bound + log1p(count), x.noise + 10};
     return x;
 }
 
@@ -52,9 +52,32 @@ Item step_scan(Generator *gen) {
         kind = REDUCE_LOG_SUM_EXP;
     excludes &= kind == REDUCE_SUM; /* the others would start at infinity */
     Value *value = build_scan(kind, x.value, axis, excludes, reverses);
-    Item result = moved(totals(x, kind, count), value);
+    Item result = totals(moved(x, value), kind, count);
     if (kind != REDUCE_LOG_SUM_EXP)
         return result;
     return (Item){build_binary(FN_LOG_ADD_EXP, value, x.value), result.bound + 1,
                   result.noise + 10};
+}
+
+Item step_sort(Generator *gen) {
+    Item x = pick_exact(gen);
+    if (value_rank(x.value) == 0)
+        return x;
+    int axis = draw(gen, 0, value_rank(x.value) - 1);
+    int64_t length = item_size(x, axis);
+    const Expr *count = dim(gen, one_in(gen, 3) ? length : draw(gen, 0, length));
+    return (Item){build_sort(x.value, axis, count, one_in(gen, 2))};
+}
+
+Item step_suppress(Generator *gen) {
+    const Expr *images = dim(gen, draw(gen, 1, 2));
+    const Expr *classes = dim(gen, draw(gen, 1, 3));
+    const Expr *length = dim(gen, draw(gen, 1, 200));
+    const Shape shapes[] = {
+        {3, {images, length, dim(gen, 4)}}, {3, {images, classes, length}}, {0}, {0}};
+    Value *operands[COUNT_OF(shapes)];
+    for (int i = 0; i < COUNT_OF(shapes); i++)
+        operands[i] = pick_typed(gen, &(Type){DTYPE_F32, shapes[i]}, true).value;
+    const Attrs attrs = {.count = dim(gen, draw(gen, 0, length->constant))};
+    return (Item){build_node(gen->graph, OP_SUPPRESS, operands, COUNT_OF(operands), &attrs)};
 }

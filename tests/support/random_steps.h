@@ -39,7 +39,7 @@ Step step_arithmetic, step_activation, step_smooth, step_jump, step_integer, ste
     step_reduce;
 Step step_reshape, step_transpose, step_slice, step_broadcast, step_pad, step_concat, step_gather,
     step_update, step_scatter;
-Step step_bits, step_scan;
+Step step_bits, step_scan, step_sort, step_suppress;
 Step step_matmul, step_conv, step_pool, step_softmax, step_normalize;
 Step step_attention, step_spelt_activation, step_spelt_softmax, step_spelt_norm, step_group_norm,
     step_sibling_layers, step_scaled_layer;
@@ -78,7 +78,7 @@ Item new_input(Generator *gen, DType dtype, const Shape *shape);
 Item new_constant(Generator *gen, DType dtype, const Shape *shape, int shift);
 
 /* An earlier value, usually a recent one; now and then a new input. */
-Item pick(Generator *gen);
+Item pick_any(Generator *gen);
 Item pick_ranked(Generator *gen, int min_rank, int max_rank);
 Item pick_exact(Generator *gen);
 /* An operand of this type, exact if that is asked for: an earlier value, an input or a constant. */
