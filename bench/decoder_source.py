@@ -22,7 +22,7 @@ def export_decoder(repository: str, folder: Path) -> None:
             self.model = model
 
         def forward(self, input_ids: torch.Tensor, past: list[torch.Tensor]) -> Any:
-            cache = DynamicCache(config=config)
+            cache: Any = DynamicCache(config=config)
             for layer in range(config.num_hidden_layers):
                 cache.update(past[2 * layer], past[2 * layer + 1], layer)
             result = self.model(input_ids=input_ids, past_key_values=cache, logits_to_keep=1)
