@@ -7,6 +7,7 @@
 #   make lint       formatters, linters, type checks and include layers
 #   make warnings   build with gcc and with clang, warnings as errors
 #   make sanitize   the C tests and the command's tests under ASan and UBSan
+#   make operators  write docs/operators.md from the importer's table
 #   make clean      remove build/
 
 BUILD := build
@@ -28,7 +29,7 @@ LINT_PACKAGES := clang-format clang-tidy
 COMMAND := $(abspath $(BUILD))/tensmith
 DEMO := $(abspath $(BUILD))/demo
 PICTURE := examples/digits/seven.png
-C_FILES = $(shell find src include runtime cli python tests bench examples -name '*.[ch]')
+C_FILES = $(shell find src include runtime cli python tests bench examples tools -name '*.[ch]')
 PYTHON_INCLUDE = $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
 CTEST := ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 PYTEST := $(VENV)/bin/pytest -ra --numprocesses $(JOBS) --dist worksteal
@@ -37,7 +38,7 @@ PYTEST := $(VENV)/bin/pytest -ra --numprocesses $(JOBS) --dist worksteal
 cmake-build = cmake -S . -B $(1) --log-level=WARNING $(2) && cmake --build $(1)
 
 .PHONY: all demo demo-bundle package test test-packages test-build bench lint lint-python lint-c \
-	warnings sanitize clean
+	warnings sanitize operators clean
 # apt and pip take one caller at a time. CMake, CTest and pytest run their own jobs in parallel.
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
@@ -118,6 +119,10 @@ sanitize: test-packages package
 	$(call cmake-build,$(BUILD)/sanitize,-DTENSMITH_SANITIZE=$(SANITIZERS) -DTENSMITH_TESTS=ON)
 	$(CTEST) --test-dir $(BUILD)/sanitize
 	TENSMITH_COMMAND=$(abspath $(BUILD))/sanitize/tensmith $(PYTEST) tests/cli
+
+operators: test-build
+	$(BUILD)/tests/tools/list_operators > $(BUILD)/operators.md
+	mv $(BUILD)/operators.md docs/operators.md
 
 clean:
 	rm -rf $(BUILD)

@@ -72,6 +72,41 @@ bool opset_is_supported(int64_t opset) {
     return opset >= OLDEST_OPSET && opset <= NEWEST_OPSET;
 }
 
+/* Before opset 7 the other operators differ only by attributes, which are refused as unknown. */
+static bool is_outdated(const char *name, int64_t opset) {
+    static const struct {
+        const char *name;
+        int opset; /* from which on it means what it does at 7 */
+    } changes[] = {{"BatchNormalization", 7},
+                   {"Cast", 6},
+                   {"Concat", 4},
+                   {"Dropout", 7},
+                   {"GlobalLpPool", 2},
+                   {"GRU", 7},
+                   {"LpPool", 2},
+                   {"LSTM", 7},
+                   {"Pad", 2},
+                   {"PRelu", 7},
+                   {"Reshape", 5},
+                   {"RNN", 7},
+                   {"Selu", 6},
+                   {"Split", 2},
+                   {"Tile", 6},
+                   {"Upsample", 7}};
+    for (int i = 0; opset < OLDEST_OPSET && i < COUNT_OF(changes); i++)
+        if (strcmp(name, changes[i].name) == 0)
+            return opset < changes[i].opset;
+    return false;
+}
+
+static bool exists_at(const Operator *op, int64_t opset) {
+    return op->since <= opset && opset <= NEWEST_OPSET && !is_outdated(op->name, opset);
+}
+
+const Operator *catalog_family(int index) {
+    return index < COUNT_OF(families) ? families[index] : NULL;
+}
+
 const ProtoFunction *catalog_find_function(const Catalog *catalog, const ProtoNode *node) {
     return map_get_name(&catalog->functions, function_key(catalog->ctx, &node->id));
 }
@@ -81,7 +116,7 @@ Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset
                                                                ? full_name(catalog->ctx, &node->id)
                                                                : node->id.name);
     const ProtoFunction *function = *node->id.domain ? catalog_find_function(catalog, node) : NULL;
-    if (op && !function && (*node->id.domain || (op->since <= opset && opset_is_supported(opset))))
+    if (op && !function && (*node->id.domain || exists_at(op, opset)))
         return (Callee){.op = op};
     return (Callee){.function = catalog_find_function(catalog, node)};
 }
@@ -119,7 +154,7 @@ static void check_opset(Context *ctx, int64_t opset) {
     if (opset == 0)
         fail(ctx, TSM_INVALID,
              "the file is truncated or damaged: it uses ONNX's operators, but names no opset");
-    if (!opset_is_supported(opset))
+    if (opset < 0 || opset > NEWEST_OPSET)
         fail(ctx, TSM_UNSUPPORTED,
              "opset %" PRId64 " is not supported, only %d to %d; export the model for one of "
              "those, or convert it with onnx.version_converter",
@@ -131,6 +166,11 @@ static const char *unsupported_title(const Catalog *catalog, const ProtoNode *no
     if (*node->id.domain)
         return context_format(catalog->ctx, "%s (not ONNX's, nor a function of the model)", name);
     const Operator *op = map_get_name(&catalog->operators, name);
+    if (op && opset < OLDEST_OPSET)
+        return context_format(catalog->ctx,
+                              "%s (opset %" PRId64 " is not supported for it; convert the model to "
+                                                   "one from %d to %d with onnx.version_converter)",
+                              name, opset, OLDEST_OPSET, NEWEST_OPSET);
     if (op)
         return context_format(catalog->ctx, "%s (opset %" PRId64 "; it exists from opset %d on)",
                               name, opset, op->since);

@@ -23,6 +23,8 @@ typedef struct Callee {
  * have none. */
 Catalog catalog_create(Context *ctx, const ProtoModel *model, bool needs_all);
 bool opset_is_supported(int64_t opset);
+/* The table of operators, a family at a time; NULL past the last. */
+const Operator *catalog_family(int index);
 Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset);
 /* NULL if the model defines none for the node. */
 const ProtoFunction *catalog_find_function(const Catalog *catalog, const ProtoNode *node);

@@ -10,7 +10,8 @@
 static DType input_element_type(const Importer *importer, const ProtoPort *input) {
     const char *subject = importer_enter_subject(importer, "input", input->name);
     if (!input->is_tensor)
-        fail(importer->ctx, TSM_UNSUPPORTED, "only dense tensors can be inputs");
+        fail(importer->ctx, TSM_UNSUPPORTED,
+             "only dense tensors can be inputs, and no sequence, optional, map or sparse tensor");
     DType dtype = tensor_element_type(importer->ctx, input->element_type);
     context_set_subject(importer->ctx, subject);
     return dtype;

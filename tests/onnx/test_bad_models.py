@@ -100,8 +100,13 @@ def test_all_unsupported_operators_are_listed_at_once():
 
 @pytest.mark.parametrize("opset", [6, 30])
 def test_an_opset_out_of_range(opset):
-    model = parse("g (float[1] x) => (float[1] y) { y = Relu(x) }", opset)
+    model = parse("g (float[1] x) => (float[1] y) { y = Dropout(x) }", opset)
     assert_mentions(refusal(model), f"opset {opset} is not supported", "7 to 29")
+
+
+def test_an_old_kind_of_broadcast():
+    text = "g (float[2, 2] x, float[2] b) => (float[2, 2] y) { y = Add<broadcast=1, axis=0>(x, b) }"
+    assert_mentions(refusal(parse(text, 6)), "Add", "broadcast")
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,46 @@
 
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
+from onnx import TensorProto, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 from .cases import by_onnxruntime, by_reference, difference
 from .exports import optimized
-from .test_node_cases import COMPILE_TIME_INPUTS, DISPUTED, DOCUMENTED, ELEMENT_TYPES, as_array
+
+PAGE = (Path(__file__).parents[2] / "docs" / "operators.md").read_text()
+DOCUMENTED = set(re.findall(r"`(\w+)`", PAGE.split("\n## ")[1]))
+
+ELEMENT_TYPES = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1), TensorProto.BFLOAT16} - {
+    TensorProto.STRING
+}
+COMPILE_TIME_INPUTS = {
+    "ConstantOfShape": [0],
+    "Dropout": [1, 2],
+    "Expand": [1],
+    "OneHot": [1],
+    "Pad": [1, 3],
+    "Range": [0, 1, 2],
+    "Reshape": [1],
+    "Resize": [1, 2, 3],
+    "Slice": [1, 2, 3, 4],
+    "Split": [1],
+    "Squeeze": [1],
+    "Tile": [1],
+    "Unsqueeze": [1],
+    "Upsample": [1],
+} | {name: [1] for name in DOCUMENTED if name.startswith("Reduce")}
+
+# Its values count the overhang of a last window as padding, unlike PyTorch and ONNX Runtime.
+DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+
+
+def as_array(value):
+    return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
 
 
 @pytest.fixture(scope="module")
