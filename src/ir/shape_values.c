@@ -1,10 +1,14 @@
 #include "ir/shape_values.h"
 
+#include <math.h>
+
 #include "ir/build.h"
 #include "ir/index.h"
 
 enum {
-    MOST_VISITS = 512
+    MOST_VISITS = 512,
+    EXACT_IN_FLOAT = 1 << 24,
+    FRACTION_PARTS = 64
 };
 
 /* Sums and products of numbers up to this cannot overflow. Larger ones only pass through. */
@@ -60,11 +64,44 @@ static const Expr *arithmetic(Function function, const Expr *a, const Expr *b) {
     }
 }
 
+/* Exporters scale sizes in floats. Those count while they are whole numbers, and exact. */
+static bool is_wide_float(DType dtype) {
+    return dtype == DTYPE_F32 || dtype == DTYPE_F64;
+}
+
+static const Expr *if_exact(const Expr *e) {
+    return e && e->min >= -EXACT_IN_FLOAT && e->max <= EXACT_IN_FLOAT ? e : NULL;
+}
+
+static const Expr *whole_float(const Query *query, double number) {
+    bool is_whole = number == floor(number) && fabs(number) <= EXACT_IN_FLOAT;
+    return is_whole ? expr_const(query->exprs, (int64_t)number) : NULL;
+}
+
+/* The float may also be a whole number times a short fraction, or over a whole number. */
+static const Expr *floored_element(Query *query, const Value *x, const Shape *index) {
+    bool divides = value_is_map(x, FN_DIV);
+    Scalar number;
+    if (!(divides || value_is_map(x, FN_MUL)) || !value_is_splat(x->node->inputs[1], &number))
+        return element_of(query, x, *index);
+    const Expr *a = element_of(query, x->node->inputs[0], *index);
+    const Expr *b = whole_float(query, divides ? number.f : number.f * FRACTION_PARTS);
+    if (!a || !b || b->constant <= 0 || !is_modest(a))
+        return NULL;
+    if (divides)
+        return expr_div(a, b);
+    return if_exact(expr_mul(a, b)) ? expr_divi(expr_mul(a, b), FRACTION_PARTS) : NULL;
+}
+
 static const Expr *map_element(Query *query, const Node *map, const Shape *index) {
     Function function = map->attrs.map.function;
+    if (function == FN_FLOOR)
+        return floored_element(query, map->inputs[0], index);
+    if (function == FN_DIV && is_wide_float(map->results->type.dtype))
+        return NULL;
     const Expr *a = element_of(query, map->inputs[0], *index);
     if (!a || function == FN_CAST)
-        return map->attrs.map.to == DTYPE_I64 ? a : NULL;
+        return map->attrs.map.to == DTYPE_I64 || is_wide_float(map->attrs.map.to) ? a : NULL;
     if (function == FN_SELECT)
         return expr_is_const(a) ? element_of(query, map->inputs[a->constant ? 1 : 2], *index)
                                 : NULL;
@@ -115,7 +152,7 @@ static const Expr *derived_element(Query *query, const Value *value, Shape index
     DType dtype = value->type.dtype;
     if (--query->visits_left <= 0 || !shape_is_static(&value->type.shape) ||
         !shape_is_static(&index) ||
-        (dtype != DTYPE_I64 && dtype != DTYPE_I32 && dtype != DTYPE_BOOL))
+        (dtype != DTYPE_I64 && dtype != DTYPE_I32 && dtype != DTYPE_BOOL && !is_wide_float(dtype)))
         return NULL;
     if (op_info(node->op)->is_view)
         return element_of(query, node->inputs[0], index_before_view(node, &index));
@@ -131,7 +168,9 @@ static const Expr *derived_element(Query *query, const Value *value, Shape index
     if (node->op != OP_CONSTANT || !node->attrs.constant.data)
         return NULL;
     size_t position = (size_t)index_flatten(query->exprs, &index, &value->type.shape)->constant;
-    return expr_const(query->exprs, scalar_load(dtype, node->attrs.constant.data, position).i);
+    Scalar element = scalar_load(dtype, node->attrs.constant.data, position);
+    return is_wide_float(dtype) ? whole_float(query, element.f)
+                                : expr_const(query->exprs, element.i);
 }
 
 /* A comparison, or a choice by one, is measured as a whole. */
@@ -141,6 +180,8 @@ static const Expr *element_of(Query *query, const Value *value, Shape index) {
         inner.measure = NULL;
     const Expr *element = derived_element(&inner, value, index);
     query->visits_left = inner.visits_left;
+    if (is_wide_float(value->type.dtype))
+        return if_exact(element);
     if (element || !query->measure || value->type.dtype != DTYPE_I64 ||
         !shape_is_static(&value->type.shape) || !shape_is_static(&index))
         return element;

@@ -21,7 +21,8 @@ typedef struct Factor {
 
 typedef struct Product {
     Call *call;
-    VEC(Factor) factors;
+    Factor *factors;
+    int count;
     Ints output;
     const Expr *sizes[LABEL_COUNT];
     int holders[LABEL_COUNT]; /* how many factors have the label; the output counts too */
@@ -208,11 +209,11 @@ static double volume(const Product *product, LabelSet set) {
 
 /* Replaces the pair whose multiplications and results are fewest. */
 static void contract_cheapest(Product *product) {
-    Factor *factors = product->factors.at;
+    Factor *factors = product->factors;
     LabelSet paired = held_by_just(product, 2);
     int best[2] = {0, 1};
     double least = INFINITY;
-    for (int j = 1; j < min_i64(product->factors.count, MOST_CANDIDATES); j++) {
+    for (int j = 1; j < min_i64(product->count, MOST_CANDIDATES); j++) {
         for (int i = 0; i < j; i++) {
             LabelSet a = set_of(&factors[i].labels);
             LabelSet b = set_of(&factors[j].labels);
@@ -229,12 +230,13 @@ static void contract_cheapest(Product *product) {
         count_holder(product, &factors[best[i]].labels, -1);
     count_holder(product, &result.labels, 1);
     factors[best[0]] = result;
-    factors[best[1]] = VEC_POP(product->factors);
+    factors[best[1]] = factors[--product->count];
 }
 
 static Value *lower_einsum(Call *call) {
     Equation equation = read_equation(call);
-    Product product = {call, .output = equation.output};
+    Product product = {call, NEW_ARRAY(call->ctx, Factor, equation.count), equation.count,
+                       equation.output};
     for (int i = 0; i < equation.count; i++) {
         call_require(call, call->inputs[i]->type.dtype == call->inputs[0]->type.dtype,
                      "the element types do not match");
@@ -243,16 +245,15 @@ static Value *lower_einsum(Call *call) {
     call_require(call, call->inputs[0]->type.dtype != DTYPE_BOOL, "the operands must be numbers");
     count_holder(&product, &product.output, 1);
     for (int i = 0; i < equation.count; i++) {
-        Factor factor = make_factor(&product, call_input(call, i), &equation.inputs[i]);
-        count_holder(&product, &factor.labels, 1);
-        VEC_PUSH(call->ctx, product.factors, factor);
+        product.factors[i] = make_factor(&product, call_input(call, i), &equation.inputs[i]);
+        count_holder(&product, &product.factors[i].labels, 1);
     }
     LabelSet unshared = held_by_just(&product, 1);
     for (int i = 0; i < equation.count; i++)
-        product.factors.at[i] = summed(&product, &product.factors.at[i], unshared);
-    while (product.factors.count > 1)
+        product.factors[i] = summed(&product, &product.factors[i], unshared);
+    while (product.count > 1)
         contract_cheapest(&product);
-    return arranged(&product, &product.factors.at[0], &product.output);
+    return arranged(&product, &product.factors[0], &product.output);
 }
 
 const Operator einsum_operators[] = {

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "onnx/formula.h"
-#include "onnx/operator.h"
+#include "onnx/operands.h"
 #include "onnx/resample.h"
 
 enum {
@@ -31,8 +31,11 @@ static FloatList floats_input(Call *call, int index) {
 }
 
 static void keep_all_axes(const Value *x, Resampling *resampling) {
-    for (int axis = 0; axis < value_rank(x); axis++)
-        resampling->axes[axis] = (AxisResampling){value_dim(x, axis), value_dim(x, axis)};
+    const Expr *one = expr_const(x->node->graph->exprs, 1);
+    for (int axis = 0; axis < MAX_RANK; axis++) {
+        const Expr *size = axis < value_rank(x) ? value_dim(x, axis) : one;
+        resampling->axes[axis] = (AxisResampling){size, size};
+    }
 }
 
 static Value *as_float32(const Call *call, const Expr *size) {
@@ -110,11 +113,6 @@ static void apply_sizes(const Call *call, const Ints *axes, SizeList sizes, Aspe
         keep_aspect(call, axes, policy == ASPECT_NOT_LARGER ? FN_MIN : FN_MAX, resampling);
 }
 
-static Value *element_at(const Call *call, Value *list, int index) {
-    return build_reshape(build_slice_axis(list, 0, call_expr(call, index), call_expr(call, 1)),
-                         &(Shape){0});
-}
-
 static void apply_crop(Call *call, const Ints *axes, Resampling *resampling) {
     if (!is_given(call, 1) || resampling->mapping != MAPPING_TF_CROP_AND_RESIZE)
         return;
@@ -128,8 +126,8 @@ static void apply_crop(Call *call, const Ints *axes, Resampling *resampling) {
         AxisResampling *axis = &resampling->axes[axes->at[i]];
         if (known.count > 0 && known.at[i] == 0 && known.at[axes->count + i] == 1)
             continue;
-        axis->crop_start = element_at(call, roi, i);
-        axis->crop_end = element_at(call, roi, axes->count + i);
+        axis->crop_start = pick_along(roi, 0, call_expr(call, i));
+        axis->crop_end = pick_along(roi, 0, call_expr(call, axes->count + i));
         if (!axis->scale) {
             axis->scale = number_like(roi, 1);
             axis->least_scale = 1;

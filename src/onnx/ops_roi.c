@@ -2,6 +2,7 @@
 #include "ir/control.h"
 #include "ir/dynamic.h"
 #include "onnx/formula.h"
+#include "onnx/operands.h"
 #include "onnx/sampling.h"
 #include "onnx/stack.h"
 #include "onnx/window.h"
@@ -74,7 +75,6 @@ static Value *pool_box(const Pooling *pooling, Value *owner, const Taps taps[2])
 static Value *pool_each_box(const Pooling *pooling, BoxTaps *box_taps) {
     const Call *call = pooling->call;
     const Expr *count = value_dim(pooling->boxes, 0);
-    const Expr *one = call_expr(call, 1);
     if (count->max == 0)
         return build_broadcast(
             number_like(pooling->image, 0),
@@ -82,12 +82,11 @@ static Value *pool_each_box(const Pooling *pooling, BoxTaps *box_taps) {
                      {count, call_expr(call, pooling->bins[0]), call_expr(call, pooling->bins[1]),
                       value_dim(pooling->image, 3)}});
     Loop loop = loop_begin(call->graph, count, NULL, 0, false);
-    Value *box =
-        build_regroup(build_slice_axis(pooling->boxes, 0, loop.turn, one), 0, 1, &(Shape){0});
+    Value *box = pick_along(pooling->boxes, 0, loop.turn);
     Taps taps[2];
     for (int axis = 0; axis < 2; axis++)
         taps[axis] = box_taps(pooling, box, axis);
-    Value *pooled = pool_box(pooling, build_slice_axis(pooling->owners, 0, loop.turn, one), taps);
+    Value *pooled = pool_box(pooling, pick_along(pooling->owners, 0, loop.turn), taps);
     ValueList next = {0};
     Stack stack = stack_row(&loop, &next, pooled, count, loop.turn);
     return stack_result(&stack, loop_end(&loop, next.at), count);
@@ -174,20 +173,11 @@ static Pooling read_pooling(Call *call, int columns) {
                      times(boxes, call_float(call, "spatial_scale", 1))};
 }
 
-/* The gather makes a place outside the batch an error of the call. */
-static void set_owners(Pooling *pooling, Value *owners) {
-    const Expr *count = value_dim(pooling->boxes, 0);
-    const char *rule = "each box needs one batch index";
-    call_require(pooling->call, value_rank(owners) == 1, rule);
-    call_require_equal(pooling->call, value_dim(owners, 0), count, rule);
-    pooling->owners = build_gather(build_iota(pooling->call->graph, value_dim(pooling->image, 0)),
-                                   build_conform_axis(owners, 0, count), 0);
-}
-
 static Value *lower_roi_align(Call *call) {
     static const char *const mappings[] = {"half_pixel", "output_half_pixel", NULL};
     Pooling pooling = read_pooling(call, 4);
-    set_owners(&pooling, call_input(call, 2));
+    Value *owners = call_integers(call, 2, (Shape){1, {value_dim(pooling.boxes, 0)}});
+    pooling.owners = checked_below(owners, value_dim(pooling.image, 0));
     pooling.kind = call_choice(call, "mode", (const char *const[]){"avg", "max", NULL})
                        ? REDUCE_MAX
                        : REDUCE_SUM;
@@ -232,9 +222,8 @@ static Value *lower_max_roi_pool(Call *call) {
     call_required_ints(call, "pooled_shape");
     read_window_list(call, "pooled_shape", 2, 1, pooling.bins);
     call_require(call, pooling.bins[0] >= 1, "the attribute 'pooled_shape' needs 2 values");
-    Value *owners =
-        build_slice_axis(call_input(call, 1), 1, call_expr(call, 0), call_expr(call, 1));
-    set_owners(&pooling, build_cast(build_regroup(owners, 1, 2, &(Shape){0}), DTYPE_I64));
+    Value *owners = pick_along(call_input(call, 1), 1, call_expr(call, 0));
+    pooling.owners = checked_below(build_cast(owners, DTYPE_I64), value_dim(pooling.image, 0));
     pooling.kind = REDUCE_MAX;
     pooling.boxes = rounded_outwards(pooling.boxes);
     return build_move_axis(pool_each_box(&pooling, pixel_taps), 3, 1);

@@ -1,6 +1,7 @@
 /* Operators that read an image at computed coordinates. */
 #include "ir/dynamic.h"
 #include "onnx/formula.h"
+#include "onnx/operands.h"
 #include "onnx/sampling.h"
 #include "onnx/window.h"
 
@@ -15,13 +16,6 @@ typedef struct GridMethod {
     Padding padding;
     bool aligns_corners;
 } GridMethod;
-
-/* Drops the axis. */
-static Value *element_of(Value *x, int axis, int index) {
-    ExprPool *exprs = x->node->graph->exprs;
-    x = build_slice_axis(x, axis, expr_const(exprs, index), expr_const(exprs, 1));
-    return build_regroup(x, axis, axis + 1, &(Shape){0});
-}
 
 static GridMethod read_grid_method(Call *call) {
     static const char *const old_modes[] = {"bilinear", "nearest", "bicubic", NULL};
@@ -80,8 +74,8 @@ static Value *lower_grid_sample(Call *call) {
     grid = build_regroup(grid, 1, last, &flat);
     Taps taps[MAX_RANK] = {taps_at(insert_axis(build_iota(call->graph, points.dims[0]), 1))};
     for (int axis = 1; axis < last; axis++)
-        taps[axis] =
-            grid_taps(&method, element_of(grid, 2, last - 1 - axis), value_dim(x, axis + 1));
+        taps[axis] = grid_taps(&method, pick_along(grid, 2, call_expr(call, last - 1 - axis)),
+                               value_dim(x, axis + 1));
     Value *y = sample_image(build_move_axis(x, 1, last), taps, REDUCE_SUM);
     return build_move_axis(build_regroup(y, 0, 2, &points), last, 1);
 }
@@ -109,10 +103,10 @@ static Value *lower_affine_grid(Call *call) {
     call_require_equal(call, value_dim(theta, 0), size.dims[0], "the batch sizes differ");
     for (int axis = 0; axis < rank; axis++)
         theta = insert_axis(theta, 1);
-    Value *grid = element_of(theta, rank + 2, rank);
+    Value *grid = pick_along(theta, rank + 2, call_expr(call, rank));
     for (int axis = 0; axis < rank; axis++) {
         Value *positions = normalized_positions(theta, size.dims[axis + 2], aligns_corners);
-        grid = add(grid, multiply(element_of(theta, rank + 2, rank - 1 - axis),
+        grid = add(grid, multiply(pick_along(theta, rank + 2, call_expr(call, rank - 1 - axis)),
                                   along_axis(positions, axis + 1, rank + 2)));
     }
     return grid;
@@ -159,7 +153,8 @@ static Taps deformed_taps(const Call *call, const Deformation *deformation, Valu
     Value *steps = scaled_digits(call, &deformation->kernel, axis, window->dilation[axis]);
     Value *regular = add(build_cast(along_axis(starts, 1, 4), offsets->type.dtype),
                          build_cast(along_axis(steps, 2, 4), offsets->type.dtype));
-    return taps_over_zeros(add(regular, element_of(offsets, 4, axis)), FILTER_LINEAR, size);
+    return taps_over_zeros(add(regular, pick_along(offsets, 4, call_expr(call, axis))),
+                           FILTER_LINEAR, size);
 }
 
 /* What each tap of each output reads: [N, outputs, taps, C]. */

@@ -164,7 +164,7 @@ static Value *mel_corners(Call *call, const Expr *bands, const Expr *length) {
     Value *pitches = add(lowest, multiply(numbers_below(call, count), step));
     Value *hertz = times(plus(build_unary(FN_EXP, pitches), -1), 700);
     Value *scaled = multiply(hertz, size_like(hertz, expr_addi(length, 1)));
-    return build_unary(FN_FLOOR, divide(scaled, number_input(call, 2)));
+    return build_unary(FN_FLOOR, divide(scaled, size_like(scaled, size_input(call, 2, 1))));
 }
 
 static Value *lower_mel_weight_matrix(Call *call) {

@@ -5,6 +5,7 @@
 #include "interp/interp.h"
 #include "ir/dynamic.h"
 #include "onnx/formula.h"
+#include "onnx/operands.h"
 
 enum {
     MAX_TABLE_ENTRIES = 1 << 24,
@@ -95,6 +96,11 @@ static Value *repeat_axis(Value *x, int axis, int64_t factor) {
                          &(Shape){1, {expr_muli(shape.dims[axis], factor)}});
 }
 
+static void limit_table(Context *ctx, double entries) {
+    if (entries > MAX_TABLE_ENTRIES)
+        fail(ctx, TSM_LIMIT, "resizing an axis would take more than %d weights", MAX_TABLE_ENTRIES);
+}
+
 /* How many taps lie on each side of a coordinate. */
 static const Expr *filter_reach(const Resampling *resampling, const AxisResampling *axis,
                                 Value *squeeze) {
@@ -112,9 +118,7 @@ static Taps filter_taps(const Resampling *resampling, const AxisResampling *axis
     Value *squeeze = widens ? build_with_number(FN_MIN, build_cast(axis->scale, DTYPE_F64), 1)
                             : number_like(sources, 1);
     const Expr *reach = filter_reach(resampling, axis, squeeze);
-    if (2 * (double)reach->min * (double)axis->to->min > MAX_TABLE_ENTRIES)
-        fail(graph->ctx, TSM_LIMIT, "resizing an axis would take more than %d weights",
-             MAX_TABLE_ENTRIES);
+    limit_table(graph->ctx, 2 * (double)reach->min * (double)axis->to->min);
     Value *offsets = build_cast(build_iota(graph, expr_muli(reach, 2)), DTYPE_F64);
     offsets = subtract(insert_axis(offsets, 1), size_like(offsets, expr_addi(reach, -1)));
     Value *positions = add(build_unary(FN_FLOOR, sources), offsets);
@@ -140,16 +144,11 @@ static Value *weighted(Value *x, int axis, Value *indices, Value *weights) {
     return multiply(gathered, along_axis(weights, axis, value_rank(gathered)));
 }
 
-static Value *table_row(Value *table, int64_t row) {
-    ExprPool *exprs = table->node->graph->exprs;
-    table = build_slice_axis(table, 0, expr_const(exprs, row), expr_const(exprs, 1));
-    return build_regroup(table, 0, 1, &(Shape){0});
-}
-
 static Value *resample_axis(Value *x, int axis, const Resampling *resampling) {
     const AxisResampling *sizes = &resampling->axes[axis];
     if (just_repeats(resampling, sizes->factor) && value_rank(x) < MAX_RANK)
         return repeat_axis(x, axis, sizes->factor);
+    limit_table(x->node->graph->ctx, (double)sizes->to->min);
     Value *sources = build_cast(source_coordinates(resampling->mapping, sizes), DTYPE_F64);
     if (resampling->filter == FILTER_NEAREST)
         return build_gather(
@@ -165,7 +164,9 @@ static Value *resample_axis(Value *x, int axis, const Resampling *resampling) {
     }
     Value *sum = NULL;
     for (int64_t t = 0; t < count->constant; t++) {
-        Value *term = weighted(x, axis, table_row(taps.positions, t), table_row(weights, t));
+        const Expr *row = expr_const(count->pool, t);
+        Value *term =
+            weighted(x, axis, pick_along(taps.positions, 0, row), pick_along(weights, 0, row));
         sum = sum ? add(sum, term) : term;
     }
     return sum;

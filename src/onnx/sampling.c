@@ -69,9 +69,9 @@ static Value *pixel_offsets(const Taps *taps, const Expr *stride) {
 Value *sample_image(Value *image, const Taps *taps, Reduction kind) {
     ExprPool *exprs = image->node->graph->exprs;
     int rank = value_rank(image) - 1;
-    Value *indices = NULL;
-    Value *weights = NULL;
-    for (int axis = 0; axis < rank; axis++) {
+    Value *indices = pixel_offsets(&taps[0], shape_product(exprs, &image->type.shape, 1, rank));
+    Value *weights = taps[0].weights;
+    for (int axis = 1; axis < rank; axis++) {
         const Expr *stride = shape_product(exprs, &image->type.shape, axis + 1, rank);
         indices = combined(FN_ADD, indices, pixel_offsets(&taps[axis], stride));
         weights = combined(FN_MUL, weights, taps[axis].weights);

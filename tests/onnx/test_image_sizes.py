@@ -1,6 +1,9 @@
 """Windows, resizing and norms that are compiled once for a range of image sizes."""
 
+import subprocess
+
 import numpy as np
+import onnx
 import pytest
 import tensmith
 from onnx import numpy_helper
@@ -163,3 +166,26 @@ def test_a_pyramid_at_many_sizes():
         feeds = {"x": noise(1 + height % 2, 3, height, width)}
         for pair in zip(compiled.run(feeds), by_onnxruntime(model, feeds), strict=True):
             assert difference(*pair, 1e-4, 1e-4) is None, (height, width)
+
+
+@pytest.mark.parametrize(("step", "number"), [("Mul", 2.0), ("Mul", 0.75), ("Div", 3.0)])
+def test_sizes_that_are_scaled_in_floats(step, number, command, tmp_path):
+    """As PyTorch exports a scale factor."""
+    model = parse(f"""
+        g (float[1, 1, h, w] x) => (float[1, 1, a, b] y) {{
+            shape = Shape<start = 2>(x)
+            floats = Cast<to = 1>(shape)
+            number = Constant<value_float = {number}>()
+            scaled = {step}(floats, number)
+            floored = Floor(scaled)
+            sizes = Cast<to = 7>(floored)
+            y = Resize<axes = [2, 3]>(x, , , sizes)
+        }}""")
+    # The command would ask for the bound of a size that had to be measured.
+    onnx.save(model, tmp_path / "model.onnx")
+    ranges = ["--dim", "h=3..40", "--dim", "w=3..40"]
+    arguments = [command, "inspect", tmp_path / "model.onnx", "--ir", "imported", *ranges]
+    subprocess.run(arguments, check=True, capture_output=True)
+    compiled = tensmith.compile(model, dims={"h": (3, 40), "w": (3, 40)})
+    for feeds in ({"x": noise(1, 1, 3, 40)}, {"x": noise(1, 1, 17, 8)}):
+        assert difference(*compiled.run(feeds), *by_onnxruntime(model, feeds), 0, 0) is None

@@ -209,7 +209,7 @@ IMAGE = noise(1, 2, 4, 4)
         (case("GridSample", IMAGE, noise(1, 2, 2, 2), mode="bilinear"), "mode"),
         (case("AffineGrid", noise(1, 2, 3), ints([1, 2, 3])), "theta"),
         (case("RoiAlign", IMAGE, noise(2, 5), ints([0, 0])), "4 columns"),
-        (case("RoiAlign", IMAGE, noise(2, 4), ints([0])), "batch index"),
+        (case("RoiAlign", IMAGE, noise(2, 4), ints([0])), "input 2"),
         (case("RoiAlign", IMAGE, noise(1, 4), ints([0]), output_width=0), "positive"),
         (case("MaxRoiPool", IMAGE, noise(1, 5)), "pooled_shape"),
         (case("DeformConv", IMAGE, noise(1, 2, 2, 2), noise(1, 8, 3, 4)), "offsets"),

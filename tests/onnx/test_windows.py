@@ -100,6 +100,14 @@ def test_resize_nearest():
     check([resize(target, **options) for options in sweep for target in TARGETS], rtol=0, atol=0)
 
 
+def test_resize_nearest_by_whole_factors():
+    """Some of these only repeat each element, and are views."""
+    mappings = [*MAPPINGS, "tf_half_pixel_for_nn"]
+    roundings = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+    sweep = grid(coordinate_transformation_mode=mappings, nearest_mode=roundings)
+    check([resize((floats([1, 1, 3, 2]),), **options) for options in sweep], rtol=0, atol=0)
+
+
 def test_resize_nearest_at_a_tie_that_float32_misses():
     # Output 18 of 37 lies exactly between inputs 12 and 13 of 26.
     picked = [-((74 - (2 * i + 1) * 26) // 74) for i in range(37)]
