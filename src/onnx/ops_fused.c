@@ -69,7 +69,8 @@ static Value *lower_fused_conv(Call *call) {
     FloatList parameters = given ? given->floats : (FloatList){0};
     if (!name || strcmp(name, "Clip") != 0)
         return name ? call_activate(call, name, y, parameters) : y;
-    call_require(call, parameters.count == 2, "Clip needs two activation_params");
+    if (parameters.count != 2)
+        fail(call->ctx, TSM_INVALID, "Clip needs two activation_params");
     return clamped(y, parameters.at[0], parameters.at[1]);
 }
 

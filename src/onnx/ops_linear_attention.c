@@ -165,7 +165,7 @@ static Value *lower_causal_conv(Call *call) {
 }
 
 const Operator linear_attention_operators[] = {
-    {"CausalConvWithState", 27, lower_causal_conv, WIDENED},
+    {"CausalConvWithState", 27, lower_causal_conv, WIDENED | KEPT},
     {"LinearAttention", 27, lower_linear_attention, WIDENED | KEPT},
     {NULL},
 };
