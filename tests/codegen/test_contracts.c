@@ -14,18 +14,8 @@
 #include "support/random_graph.h"
 #include "toolchain/toolchain.h"
 
-static Tensor eighths(Context *ctx, Ints sizes) {
-    Random random = {(uint64_t)sizes.at[0]};
-    Tensor tensor = {DTYPE_F32, sizes};
-    float *data = NEW_ARRAY(ctx, float, tensor_elements(&tensor));
-    for (int64_t i = 0; i < tensor_elements(&tensor); i++)
-        data[i] = (float)random_int(&random, -16, 16) / 8;
-    tensor.data = data;
-    return tensor;
-}
-
 static Value *constant(Graph *graph, Ints sizes) {
-    Tensor tensor = eighths(graph->ctx, sizes);
+    Tensor tensor = random_eighths(graph->ctx, sizes);
     return build_constant(graph, &tensor);
 }
 
@@ -45,8 +35,8 @@ static Graph *layer_of_any_height(Context *ctx) {
 
 static Outcome run_with_rows(Context *ctx, const Bundle *bundle, Tensor inputs[2], int64_t rows,
                              int64_t residual_rows) {
-    inputs[0] = eighths(ctx, (Ints){2, {rows, 40}});
-    inputs[1] = eighths(ctx, (Ints){2, {residual_rows, 70}});
+    inputs[0] = random_eighths(ctx, (Ints){2, {rows, 40}});
+    inputs[1] = random_eighths(ctx, (Ints){2, {residual_rows, 70}});
     return run_fenced(ctx, bundle, inputs, run_in_reverse, NULL);
 }
 
@@ -167,8 +157,8 @@ static void a_convolution_runs_row_by_row_from_a_ring(Context *ctx) {
 }
 
 static void tasks_may_run_one_by_one_in_reverse(Context *ctx) {
-    const Tensor inputs[] = {eighths(ctx, (Ints){2, {300, 40}}),
-                             eighths(ctx, (Ints){2, {300, 70}})};
+    const Tensor inputs[] = {random_eighths(ctx, (Ints){2, {300, 40}}),
+                             random_eighths(ctx, (Ints){2, {300, 70}})};
     Outcome alone =
         run_fenced(ctx, compile_graph(layer_of_any_height(ctx), "native", 1), inputs, NULL, NULL);
     int parallel_steps = 0;
@@ -190,7 +180,7 @@ static void an_index_out_of_range_is_reported(Context *ctx) {
                       "native", 1);
     static const int64_t indices[] = {-5, 4, 5, -6, INT64_MAX, INT64_MIN};
     for (int i = 0; i < COUNT_OF(indices); i++) {
-        const Tensor inputs[] = {eighths(ctx, (Ints){2, {5, 20}}),
+        const Tensor inputs[] = {random_eighths(ctx, (Ints){2, {5, 20}}),
                                  {DTYPE_I64, {1, {1}}, &indices[i]}};
         assert_int_equal(run_fenced(ctx, bundle, inputs, NULL, NULL).status,
                          i < 2 ? TSB_OK : TSB_BAD_INDEX);

@@ -5,6 +5,7 @@
 #include "support/compare.h"
 #include "support/compiled.h"
 #include "support/graph_text.h"
+#include "support/random_graph.h"
 
 static const char *const BODY = "x = input float32[2, m, n]\n"
                                 "boxes = input float32[2, n, 4]\n"
@@ -26,24 +27,14 @@ static const char *const BODY = "x = input float32[2, m, n]\n"
                                 "output(a)\noutput(b)\noutput(c)\noutput(d)\noutput(e)\n"
                                 "output(f)\noutput(g)\noutput(h)\noutput(i)\noutput(j)\n";
 
-static Tensor halves(Context *ctx, Ints sizes) {
-    Random random = {(uint64_t)sizes.at[1]};
-    Tensor tensor = {DTYPE_F32, sizes};
-    float *data = NEW_ARRAY(ctx, float, tensor_elements(&tensor));
-    for (int64_t i = 0; i < tensor_elements(&tensor); i++)
-        data[i] = (float)random_int(&random, -6, 6) / 2;
-    tensor.data = data;
-    return tensor;
-}
-
 static void check_sizes(Context *ctx, const char *target, int longest) {
     static const int64_t sizes[][2] = {{1, 1}, {3, 0}, {0, 5}, {2, 33}, {40, 97}, {9, 700}};
     const char *text = context_format(ctx, "symbol m 0..40\nsymbol n 0..%d\n%s", longest, BODY);
     const Bundle *bundle = compile_graph(graph_from_text(ctx, text), target, 3);
     const Graph *graph = graph_from_text(ctx, text);
     for (int i = 0; i < COUNT_OF(sizes); i++) {
-        const Tensor inputs[] = {halves(ctx, (Ints){3, {2, sizes[i][0], sizes[i][1]}}),
-                                 halves(ctx, (Ints){3, {2, sizes[i][1], 4}})};
+        const Tensor inputs[] = {random_eighths(ctx, (Ints){3, {2, sizes[i][0], sizes[i][1]}}),
+                                 random_eighths(ctx, (Ints){3, {2, sizes[i][1], 4}})};
         Outcome outcome = run_fenced(ctx, bundle, inputs, run_in_reverse, NULL);
         assert_int_equal(outcome.status, TSB_OK);
         assert_tensors_close(ctx, outcome.outputs, interp_graph(graph, inputs),

@@ -25,6 +25,10 @@ static Tensor random_tensor(Context *ctx, Random *random, DType dtype, const Int
     return tensor;
 }
 
+Tensor random_eighths(Context *ctx, Ints sizes) {
+    return random_tensor(ctx, &(Random){(uint64_t)sizes.at[0]}, DTYPE_F32, &sizes, 0);
+}
+
 Tensor *random_inputs(const Graph *graph, uint64_t seed) {
     Random random = {seed};
     Tensor *inputs = NEW_ARRAY(graph->ctx, Tensor, graph->inputs.count);

@@ -16,5 +16,7 @@ Graph *random_nested_graph(Context *ctx, uint64_t seed, int node_count);
 /* A tensor for each input of any graph: floats are eighths from -2 to 2, and integers are small. A
  * dimension that is a symbol gets a small size within its range. */
 Tensor *random_inputs(const Graph *graph, uint64_t seed);
+/* Such float32s, which follow from the first size. */
+Tensor random_eighths(Context *ctx, Ints sizes);
 
 #endif
