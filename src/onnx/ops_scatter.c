@@ -89,7 +89,7 @@ static Value *lower_scatter_elements(Call *call) {
                          &x->type.shape);
 }
 
-/* An update, unlike a scatter, can work in a state's own memory. */
+/* An update, unlike a scatter, can work in the memory of the value that a loop carries. */
 static Value *update_from(Call *call, Value *cache, Value *rows, int axis, Value *start) {
     const Expr *spare = expr_sub(value_dim(cache, axis), value_dim(rows, axis));
     Shape starts = {0};
