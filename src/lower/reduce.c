@@ -1,7 +1,8 @@
 #include "lower/passes.h"
 
 enum {
-    LONGEST_RUN = 1024
+    LONGEST_RUN = 1024,
+    LONGEST_UNCUT_RANGE = 8192 /* a size that changes is mostly far below its bound */
 };
 
 static Value *reduce_in_runs(Reduction kind, Value *x, const Ints *axes);
@@ -12,8 +13,8 @@ static Value *reduce_long_axis(Reduction kind, Value *x, int axis) {
     const Expr *length = value_dim(x, axis);
     const Ints axes = {1, {axis}};
     if (kind == REDUCE_MEAN)
-        return build_with_number(FN_DIV, reduce_long_axis(REDUCE_SUM, x, axis),
-                                 (double)length->constant);
+        return build_binary(FN_DIV, reduce_long_axis(REDUCE_SUM, x, axis),
+                            build_cast(build_size(x->node->graph, length), x->type.dtype));
     const Expr *runs = expr_divi(length, LONGEST_RUN);
     const Expr *covered = expr_muli(runs, LONGEST_RUN);
     Value *body = build_regroup(build_slice_axis(x, axis, expr_const(exprs, 0), covered), axis,
@@ -23,7 +24,7 @@ static Value *reduce_long_axis(Reduction kind, Value *x, int axis) {
     Value *result = reduce_in_runs(kind, partial, &axes);
     if (covered == length)
         return result;
-    Value *rest = build_slice_axis(x, axis, covered, expr_sub(length, covered));
+    Value *rest = build_slice_axis(x, axis, covered, expr_modi(length, LONGEST_RUN));
     return build_binary(reduction_function(kind), result, build_reduce(kind, rest, &axes));
 }
 
@@ -47,8 +48,9 @@ static Value *reduce_in_runs(Reduction kind, Value *x, const Ints *axes) {
     Ints inner = {0};
     for (int i = outer.count; i < axes->count; i++)
         inner.at[inner.count++] = axes->at[i];
-    bool can_cut = inner_count == 0 && expr_is_const(value_dim(x, (int)inner.at[0])) &&
-                   value_rank(x) < MAX_RANK;
+    const Expr *length = value_dim(x, (int)inner.at[0]);
+    bool can_cut = inner_count == 0 && value_rank(x) < MAX_RANK &&
+                   (expr_is_const(length) || length->max > LONGEST_UNCUT_RANGE);
     Value *partial =
         can_cut ? reduce_long_axis(kind, x, (int)inner.at[0]) : build_reduce(kind, x, &inner);
     return reduce_in_runs(kind, partial, &outer);

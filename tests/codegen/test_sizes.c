@@ -55,6 +55,18 @@ static void a_matrix_meets_a_vector_on_either_side(Context *ctx) {
                    "reduce");
 }
 
+static void a_long_sum_of_any_length_is_cut_into_runs(Context *ctx) {
+    static const int least[] = {0, 2044, 1500000};
+    for (int i = 0; i < COUNT_OF(least); i++)
+        check_at_sizes(ctx,
+                       context_format(ctx,
+                                      "symbol n %d..2000000\nx = input float32[n]\ne = exp(x)\n"
+                                      "y = reduce(e) kind=mean axes=[0]\n"
+                                      "z = reduce(x) kind=max axes=[0]\noutput(y)\noutput(z)",
+                                      least[i]),
+                       "reduce");
+}
+
 static void threads_share_the_boxes_of_any_size(Context *ctx) {
     check_at_sizes(ctx,
                    "symbol n 1..600\nx = input float32[n, 400]\nw = input float32[400, 320]\n"
@@ -67,6 +79,7 @@ int main(void) {
         GUARDED_TEST(a_product_may_have_no_depth_rows_or_columns),
         GUARDED_TEST(few_queries_read_a_cache_as_it_lies),
         GUARDED_TEST(a_matrix_meets_a_vector_on_either_side),
+        GUARDED_TEST(a_long_sum_of_any_length_is_cut_into_runs),
         GUARDED_TEST(threads_share_the_boxes_of_any_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -76,7 +76,7 @@ static Item float_partner(Generator *gen, Item x) {
 Item step_arithmetic(Generator *gen) {
     static const Function functions[] = {FN_ADD, FN_ADD, FN_SUB, FN_MUL, FN_MUL, FN_MIN, FN_MAX};
     static const double numbers[] = {0, 1, -1, 0.5, 2};
-    Item a = tame_float(gen, pick(gen));
+    Item a = tame_float(gen, pick_any(gen));
     Item b = one_in(gen, 6) ? number(a, ONE_OF(gen, numbers)) : float_partner(gen, a);
     Function function = ONE_OF(gen, functions);
     return one_in(gen, 2) ? combine(function, a, b) : combine(function, b, a);
@@ -107,7 +107,7 @@ Item activate(Generator *gen, Item x) {
 }
 
 Item step_activation(Generator *gen) {
-    return activate(gen, tame_float(gen, pick(gen)));
+    return activate(gen, tame_float(gen, pick_any(gen)));
 }
 
 /* From 1 up, where roots, logarithms and quotients are gentle. */
@@ -130,7 +130,7 @@ Item step_smooth(Generator *gen) {
     static const Function bounded[] = {FN_TANH, FN_ERF, FN_SIGMOID, FN_SIN, FN_COS};
     static const Function inverses[] = {FN_ASIN, FN_ACOS, FN_ATAN};
     static const double divisors[] = {1, 2, -4, 3};
-    Item x = tame_float(gen, pick(gen));
+    Item x = tame_float(gen, pick_any(gen));
     switch (draw(gen, 0, 8)) {
     case 0: return moved(x, build_unary(one_in(gen, 2) ? FN_NEG : FN_ABS, x.value));
     case 1: return smooth(x, build_unary(FN_EXP, clamp(x, -4, 1).value), 3, 3);

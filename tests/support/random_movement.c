@@ -24,7 +24,7 @@ static Shape random_factors(Generator *gen, int64_t product, int count) {
 }
 
 Item step_reshape(Generator *gen) {
-    Item x = pick(gen);
+    Item x = pick_any(gen);
     int rank = value_rank(x.value);
     int begin = draw(gen, 0, rank);
     int end = draw(gen, begin, rank);

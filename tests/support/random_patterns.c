@@ -45,7 +45,7 @@ static Value *spell_activation(Generator *gen, Value *x) {
 }
 
 Item step_spelt_activation(Generator *gen) {
-    Item x = tame_float(gen, pick(gen));
+    Item x = tame_float(gen, pick_any(gen));
     return (Item){spell_activation(gen, x.value), x.bound, 1.5 * x.noise + 8};
 }
 

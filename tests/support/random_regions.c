@@ -48,7 +48,7 @@ Item step_branch(Generator *gen) {
  * been computed comes round again, so the bounds on errors hold. */
 Item step_loop(Generator *gen) {
     Context *ctx = gen->graph->ctx;
-    Item a = pick(gen);
+    Item a = pick_any(gen);
     Item b = pick_typed(gen, &a.value->type, true);
     const Expr *turns = dim(gen, draw(gen, 1, 3));
     Loop loop = loop_begin(gen->graph, turns, (Value *[]){a.value, b.value}, 2, false);
