@@ -21,8 +21,8 @@ Loop loop_begin(Graph *graph, const Expr *turns, Value *const *initial, int coun
     const Attrs attrs = {.loop = {expr_variable("turn", turns), is_conditional}};
     Node *opener = open_region(graph, OP_LOOP, initial, count, &attrs);
     int position = graph->nodes.count - 1;
-    return (Loop){
-        opener, attrs.loop.turn, {results_of(opener, initial, count), count, count}, position};
+    const ValueList carried = {results_of(opener, initial, count), count, count};
+    return (Loop){opener, attrs.loop.turn, carried, position, opener->region};
 }
 
 Value *loop_carry(Loop *loop, Value *initial) {

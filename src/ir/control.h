@@ -16,6 +16,7 @@ typedef struct Loop {
     const Expr *turn;  /* 0, 1, 2... A slice or an update that starts at it costs nothing */
     ValueList carried; /* each value as this turn finds it */
     int position;      /* of the opener among the nodes */
+    Node *outside;     /* the region in which its results will be read */
 } Loop;
 
 /* Runs at most `turns` times. If `is_conditional`, the first value is a rank-0 bool, and the loop

@@ -5,6 +5,7 @@
 #include "ir/shape_values.h"
 #include "onnx/data_sizes.h"
 #include "onnx/formula.h"
+#include "onnx/loop_guard.h"
 #include "onnx/padded.h"
 #include "onnx/stack.h"
 #include "onnx/subgraph.h"
@@ -18,7 +19,7 @@ typedef struct Looping {
     const ProtoModel *body;
     Value *limit, *condition; /* the limit may be NULL */
     ItemList initial;
-    bool is_conditional;
+    bool is_conditional, is_guarded;
     bool (*varies)[MAX_RANK]; /* by carried tensor and axis */
     ItemList outputs;
 } Looping;
@@ -29,6 +30,7 @@ typedef struct Pass {
     Graph *graph;
     const Expr *turns, *capacity;
     bool counts_turns; /* the limit is known only at run time, and is part of the condition */
+    Node *guard;
     Loop loop;
     ValueList initial, stored, current; /* by carried tensor */
     ValueList next;                     /* by value of the loop */
@@ -90,7 +92,11 @@ static void begin(Pass *pass) {
         Value *padded = pad_to(pass->initial.at[i], &storage);
         VEC_PUSH(graph->ctx, values, padded);
     }
+    Node *outside = graph->region;
+    if (looping->is_guarded)
+        pass->guard = guard_begin(graph, pass->turns, is_conditional(pass) ? values.at[0] : NULL);
     pass->loop = loop_begin(graph, pass->turns, values.at, values.count, is_conditional(pass));
+    pass->loop.outside = outside;
 }
 
 /* The tensors, from values in that order. */
@@ -148,6 +154,8 @@ static bool learn(Pass *pass, const Turn *turn, const ValueList *next) {
     Looping *looping = pass->looping;
     bool learnt = !looping->is_conditional && known_truth(turn->condition) != 1;
     looping->is_conditional |= learnt;
+    if (!looping->is_guarded && loop_needs_guard(&pass->loop))
+        learnt = looping->is_guarded = true;
     for (int i = 0; i < next->count && i < pass->current.count; i++) {
         for (int axis = 0; axis < value_rank(next->at[i]); axis++) {
             bool differs = value_dim(next->at[i], axis) != value_dim(pass->current.at[i], axis);
@@ -191,6 +199,8 @@ static void end(Pass *pass, const ValueList *rows) {
         stacks[i] = stack_row(&pass->loop, &pass->next, rows->at[i], room, pass->loop.turn);
     int counter = room != pass->turns ? carry_size_out(&pass->loop, &pass->next, done) : -1;
     Value **results = loop_end(&pass->loop, pass->next.at);
+    if (pass->guard)
+        results = guard_end(pass->guard, &pass->loop, results);
     looping->outputs =
         items_like(ctx, &looping->initial, unpack(pass, results, &(ValueList){0}).at);
     const Expr *count = counter < 0 ? room : build_measure(results[counter], room, NULL);

@@ -22,7 +22,7 @@ Stack stack_row(Loop *loop, ValueList *next, Value *row, const Expr *rows, const
     Ints steps = {.count = storage.rank};
     for (int axis = 0; axis < storage.rank; axis++) {
         const Expr *size = storage.dims[axis];
-        bool is_known = region_knows(graph, loop->opener->region, size);
+        bool is_known = region_knows(graph, loop->outside, size);
         stack.size_positions[axis] = is_known ? -1 : carry_size_out(loop, next, size);
         storage.dims[axis] = axis == 0 ? rows : is_known ? size : expr_largest(size);
         starts.dims[axis] = axis == 0 ? index : expr_const(graph->exprs, 0);

@@ -82,6 +82,38 @@ def test_carried_values_may_trade_places():
     agree(model, *(given | {"n": np.array(n)} for n in range(4)))
 
 
+def test_a_loop_without_a_turn_checks_nothing():
+    model = parse("""g (float[n, 3] x, int64 far) => (float[3] y, float[?, ?] rows)
+                       <int64 zero = {0}, int64[1] axis = {0}> {
+        shape = Shape(x)
+        count = Gather(shape, zero)
+        start = ReduceSum<keepdims = 0>(x, axis)
+        y, rows = Loop(count, "", start) <body = body (int64 i, bool on, float[3] h)
+                                               => (bool o, float[3] r, float[?] row) {
+            own = Gather(x, i)
+            same = Gather(x, far)
+            step = Sub(own, same)
+            r = Add(h, step)
+            bits = Cast<to = 9>(same)
+            row = Compress(r, bits)
+            o = Identity(on) }> }""")
+    compiled = agree(model, {"x": noise(4, 3), "far": np.array(2)}, dims={"n": (0, 4)})
+    y, rows = compiled.run({"x": noise(0, 3), "far": np.array(2)})
+    assert (y.tolist(), rows.size) == ([0, 0, 0], 0)
+    with pytest.raises(tensmith.Error, match="out of range"):
+        compiled.run({"x": noise(2, 3), "far": np.array(2)})
+
+
+def test_a_loop_that_its_condition_skips_checks_nothing():
+    model = parse("""g (bool p, int64 far, float[3] x) => (float[3] y) <int64 two = {2}> {
+        y = Loop(two, p, x) <body = body (int64 i, bool on, float[3] h) => (bool o, float[3] r) {
+            same = Gather(x, far)
+            r = Add(h, same)
+            o = Identity(on) }> }""")
+    rows = [(True, 1), (False, 9)]
+    agree(model, *({"p": np.array(p), "far": np.array(far), "x": noise(3)} for p, far in rows))
+
+
 GROWING = """g (float limit, float[2] x) => (float[?] y, float[?, 2] rows) <bool yes = {1}> {
     [grow] y, rows = Loop("", yes, x) <body = body (int64 i, bool on, float[?] all)
                                            => (bool o, float[?] more, float[2] row) {
