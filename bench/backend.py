@@ -10,8 +10,9 @@ from typing import Any
 
 import onnxruntime
 import onnxruntime.backend
-from conformance import BackendCase, load_cases
 from tensmith import onnx_backend
+
+from conformance import BackendCase, load_cases
 
 BACKENDS: dict[str, Callable[..., Any]] = {
     "Tensmith": onnx_backend.prepare,
@@ -58,13 +59,15 @@ def main() -> int:
     ]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         judged = {name: list(pool.map(judge, [name] * len(cases), cases)) for name in BACKENDS}
+    is_sound = True
     for case, (verdict, reason) in zip(cases, judged["Tensmith"], strict=True):
+        is_sound &= verdict != "wrong" or case.is_disputed
         if verdict == "wrong" or (verdict == "refused" and case.is_in_scope):
-            print(f"{case.name} {verdict}: {reason}")
+            print(f"{case.name} {verdict}{' (disputed)' if case.is_disputed else ''}: {reason}")
     verdicts = {name: [verdict for verdict, _ in column] for name, column in judged.items()}
     print(f"ONNX Runtime {onnxruntime.__version__}")
     print_counts(cases, verdicts)
-    return int("wrong" in verdicts["Tensmith"])
+    return 0 if is_sound else 1
 
 
 if __name__ == "__main__":

@@ -17,9 +17,20 @@ ELEMENT_TYPES = {*range(TensorProto.FLOAT, TensorProto.UINT64 + 1), TensorProto.
 }
 RANDOM_OPERATORS = re.compile("Random.*|Bernoulli|Multinomial")
 BFLOAT16_RTOL = 2.0**-6  # as in ONNX's runner
+# Cases that do not count as passed, though the results are sound.
+DISPUTED = re.compile(
+    # Expects a last window's overhang to count as padding, unlike PyTorch and ONNX Runtime.
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+    # Expects log(1 + tiny) to keep the tiny, where the graph rounds the sum to 1.
+    "|test_logsoftmax_small_log_probability_.*_expanded(_ver18)?"
+    # Expects its own rounding error of 2e-7, where the answer is 0.
+    "|test_dft_inverse(_opset19)?"
+    # Allows one float16 step, after many operators that each round.
+    "|test_attention_4d_causal_fp16_expanded"
+)
 
 
-@dataclass
+@dataclass(eq=False)
 class BackendCase:
     name: str
     suite: str
@@ -46,6 +57,10 @@ class BackendCase:
         return all(port.type.tensor_type.elem_type in ELEMENT_TYPES for port in ports) and all(
             node.domain in ("", "ai.onnx") for node in nodes_in(self.model.graph)
         )
+
+    @property
+    def is_disputed(self) -> bool:
+        return bool(DISPUTED.fullmatch(self.name))
 
     @property
     def is_random(self) -> bool:

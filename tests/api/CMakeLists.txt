@@ -1,7 +1,9 @@
-add_executable(api_api test_api.c)
-target_link_libraries(api_api PRIVATE tensmith_static test_support)
-add_test(NAME api_api COMMAND api_api)
-set_tests_properties(api_api PROPERTIES ENVIRONMENT TENSMITH_CACHE=${PROJECT_BINARY_DIR}/cache)
+foreach(name api state)
+  add_executable(api_${name} test_${name}.c)
+  target_link_libraries(api_${name} PRIVATE tensmith_static test_support)
+  add_test(NAME api_${name} COMMAND api_${name})
+  set_tests_properties(api_${name} PROPERTIES ENVIRONMENT TENSMITH_CACHE=${PROJECT_BINARY_DIR}/cache)
+endforeach()
 
 add_test(NAME api_exports
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:tensmith>

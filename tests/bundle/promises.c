@@ -1,27 +1,14 @@
 /* Checks what every bundle promises, on one named "model" with a float input and a float output.
  * The arguments are its weights file, and another model's of the same size. */
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "runtime/bundle.h"
-
-const tsb_model *model_model(void);
-
-#define CHECK(condition) check_that(condition, #condition, __LINE__)
+#include "check.h"
 
 enum {
     GUARD_BYTES = 2 * TSB_ALIGNMENT,
     FILLER = 0xff /* four of these make a NaN */
 };
-
-static void check_that(int condition, const char *text, int line) {
-    if (!condition) {
-        fprintf(stderr, "line %d: %s\n", line, text);
-        exit(1);
-    }
-}
 
 /* Aligned, and followed by guard bytes. */
 static unsigned char *allocate(size_t bytes) {
@@ -137,18 +124,10 @@ static void check_refusals(const tsb_call *good, const void *foreign_weights) {
         CHECK(model_model()->run(&calls[i]) == expected[i]);
 }
 
-static void *read_weights(const char *path) {
-    size_t bytes = model_model()->weights_bytes;
-    void *weights = allocate(bytes);
-    FILE *file = fopen(path, "rb");
-    CHECK(file && fread(weights, 1, bytes, file) == bytes);
-    fclose(file);
-    return weights;
-}
-
 int main(int argc, char **argv) {
     CHECK(argc == 3);
-    void *weights = read_weights(argv[1]), *foreign_weights = read_weights(argv[2]);
+    void *weights = read_weights(argv[1], allocate(model_model()->weights_bytes));
+    void *foreign_weights = read_weights(argv[2], allocate(model_model()->weights_bytes));
     Job jobs[2];
     for (size_t i = 0; i < 2; i++)
         job_start(&jobs[i], weights, i);

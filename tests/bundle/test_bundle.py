@@ -139,7 +139,7 @@ def test_the_library_needs_and_exports_little(folder, name):
     exported = re.findall(
         r" ([a-zA-Z]\w*)$", call("nm", "-D", "--defined-only", library).stdout, re.M
     )
-    functions = ["model", "run", "status_text", "open", "infer", "close"]
+    functions = ["model", "run", "plan", "reset", "status_text", "open", "infer", "close"]
     assert set(exported) == {f"{name}_{function}" for function in functions}
 
 

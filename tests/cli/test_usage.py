@@ -41,7 +41,6 @@ def test_version_and_no_command(command):
         ("inspect m.onnx --name math", "reserved"),
         ("inspect m.onnx --name c", "reserved for a library"),
         ("inspect m.onnx --name sem", "reserved for functions"),
-        ("inspect m.onnx --dim seq=1..512", "not supported yet"),
         ("inspect m.onnx --dim seq", "a name, '=' and a size"),
         ("inspect m.onnx --dim seq=-1", "seq=128"),
         ("inspect m.onnx --shape x=1,3", "x=1x3x224x224"),

@@ -156,9 +156,9 @@ def check(cases, oracle=by_onnxruntime, rtol=1e-4, atol=1e-5):
 
 
 def refusal(model, **options):
-    """The message that the model is refused with."""
+    """The message that the model is refused with, or that says what it lacks to be compiled."""
     with pytest.raises(tensmith.Error) as caught:
-        tensmith.compile(model.model if isinstance(model, Case) else model, **options)
+        _ = tensmith.compile(model.model if isinstance(model, Case) else model, **options).stats
     return str(caught.value)
 
 

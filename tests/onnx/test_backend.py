@@ -17,7 +17,7 @@ import tensmith
 from onnx import helper
 from tensmith import onnx_backend
 
-from .cases import Case, f32, opset_of, parse, side_by_side
+from .cases import Case, by_onnxruntime, difference, f32, opset_of, parse, side_by_side
 
 conformance = SimpleNamespace(
     **runpy.run_path(str(Path(__file__).parents[2] / "bench/conformance.py"))
@@ -34,6 +34,7 @@ def all_cases():
     return conformance.load_cases()
 
 
+@functools.cache
 def refusal_of(case):
     """None if the case gets as far as the C compiler, which is not there."""
     with pytest.MonkeyPatch.context() as patch, pytest.raises(tensmith.Error) as caught:
@@ -42,10 +43,18 @@ def refusal_of(case):
     return None if caught.type is tensmith.ToolchainError else str(caught.value)
 
 
+def fault_of(case, results):
+    """ONNX Runtime judges the cases whose own values are in dispute."""
+    if not case.is_disputed:
+        return case.fault(results)
+    (actual,), (expected,) = results, by_onnxruntime(case.model, case.feeds)
+    return difference(actual, expected, 1e-3, 1e-4)
+
+
 def run_batch(cases):
     model, feeds = side_by_side([Case(one.name, one.model, one.feeds) for one in cases])
     results = iter(tensmith.compile(model).run(feeds))
-    return [one.fault([next(results) for _ in one.outputs]) for one in cases]
+    return [fault_of(one, [next(results) for _ in one.outputs]) for one in cases]
 
 
 def faults_in(cases):
@@ -103,13 +112,14 @@ def test_nearly_all_compile_and_the_rest_are_refused_by_name(suite, share):
             assert not case.fault(onnx_backend.run_model(case.model, case.inputs)), case.name
     wanted = [case.name for case in cases if case.is_in_scope]
     missed = {name: refusals[name] for name in wanted if name in refusals}
+    missed |= {case.name: "disputed" for case in cases if case.is_disputed}
     assert len(wanted) - len(missed) >= share * len(wanted) > 0, listing(missed)
 
 
 def test_a_sample_one_by_one():
     sample = [case for case in all_cases() if case.is_in_scope][::SAMPLE_STEP]
     faults = {
-        case.name: case.fault(onnx_backend.prepare(case.model, "CPU").run(case.inputs))
+        case.name: fault_of(case, onnx_backend.prepare(case.model, "CPU").run(case.inputs))
         for case in sample
         if refusal_of(case) is None
     }

@@ -77,11 +77,11 @@ def test_deeply_nested_graphs_do_not_overflow_the_stack():
     for _ in range(20_000):
         graph = field(1, field(4, b"If") + field(5, field(6, graph)))
     model = make_model([], {}, ["y"]).SerializeToString() + field(7, graph)
-    assert_mentions(refusal(model), "If (opset 21)")
+    assert_mentions(refusal(model), "nested more than 64 deep")
 
 
 def test_all_unsupported_operators_are_listed_at_once():
-    nodes = [helper.make_node("Det", ["x"], [f"d{i}"], name=f"det{i}") for i in range(7)]
+    nodes = [helper.make_node("Odd", ["x"], [f"d{i}"], name=f"odd{i}") for i in range(7)]
     nodes += [
         helper.make_node("Relu", ["x"], ["fine"]),
         helper.make_node("Gelu", ["x"], ["early"]),
@@ -90,7 +90,7 @@ def test_all_unsupported_operators_are_listed_at_once():
     message = refusal(make_model(nodes, {"x": f32([1])}, ["y"], opset=17))
     assert_mentions(
         message,
-        "Det (opset 17): nodes 'det0', 'det1', 'det2', 'det3', 'det4' and 2 more",
+        "Odd (opset 17): nodes 'odd0', 'odd1', 'odd2', 'odd3', 'odd4' and 2 more",
         "Gelu (opset 17; it exists from opset 20 on): node 'early'",
         "com.example.Relu",
         "'custom'",

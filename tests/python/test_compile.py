@@ -81,7 +81,8 @@ def test_stats_are_what_the_command_prints(path, command):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "batch"),
+        ({"dims": {"batch": (8, 1)}}, "empty range"),
+        ({"state": {"y": 1}}, r"state\['y'\] must be a str"),
         ({"dims": {"batch": 1, "bacth": 1}}, "bacth"),
         ({"dims": {"batch": -1}}, "batch"),
         ({"dims": {"batch": 2.0}}, r"dims\['batch'\] must be an integer"),
@@ -106,11 +107,6 @@ def test_stats_are_what_the_command_prints(path, command):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(tensmith.InvalidError, match=message):
         tensmith.compile(dense("batch"), **options)
-
-
-def test_a_range_is_not_supported_yet():
-    with pytest.raises(tensmith.UnsupportedError, match=r"dims\['batch'\].*not supported yet"):
-        tensmith.compile(dense("batch"), dims={"batch": (1, 8)})
 
 
 @pytest.mark.parametrize(
