@@ -180,7 +180,9 @@ static void pack_next(Pass *pass, const Turn *turn, const ValueList *next) {
             Value *size = build_size(graph, within_capacity(pass, value_dim(tensor, axis)));
             VEC_PUSH(graph->ctx, pass->next, size);
         }
-        Value *stored = write_corner(pass->stored.at[i], tensor);
+        Value *stored = appends_to(tensor, pass->current.at[i])
+                            ? append_to_corner(pass->stored.at[i], tensor->node)
+                            : write_corner(pass->stored.at[i], tensor);
         VEC_PUSH(graph->ctx, pass->next, stored);
     }
 }

@@ -26,14 +26,14 @@ Value *pad_to(Value *x, const Shape *storage) {
                         x);
 }
 
+bool appends_to(const Value *next, const Value *corner) {
+    return next->node->op == OP_CONCAT && next->node->inputs[0] == corner;
+}
+
 Value *append_to_corner(Value *storage, const Node *concat) {
-    const Shape *sizes = &concat->results->type.shape;
     int axis = (int)concat->attrs.axis;
-    Attrs region = corner(concat->graph, sizes);
+    Attrs region = corner(concat->graph, &concat->results->type.shape);
     region.slice.starts.dims[axis] = value_dim(concat->inputs[0], axis);
-    Value *longer =
-        build_update(storage, build_concat(concat->inputs + 1, concat->input_count - 1, axis),
-                     &region.slice.starts, &region.slice.steps);
-    graph_replace(concat->results, read_corner(longer, sizes));
-    return longer;
+    return build_update(storage, build_concat(concat->inputs + 1, concat->input_count - 1, axis),
+                        &region.slice.starts, &region.slice.steps);
 }

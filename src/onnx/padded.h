@@ -9,8 +9,9 @@ Value *read_corner(Value *storage, const Shape *sizes);
 Value *pad_to(Value *x, const Shape *storage);
 /* The storage with x in its corner. */
 Value *write_corner(Value *storage, Value *x);
-/* The same for a concat whose first piece is the corner already. Only the rest is written, and the
- * concat's readers read the result. */
+/* Whether `next` is a concat that starts with `corner`. */
+bool appends_to(const Value *next, const Value *corner);
+/* For such a concat: writes only its other pieces, after what the storage holds. */
 Value *append_to_corner(Value *storage, const Node *concat);
 
 #endif

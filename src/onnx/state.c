@@ -89,9 +89,13 @@ static void keep(Importer *importer, const StatePin *pin, Value *value) {
              "--state %s=%s: the output is %s, but the input is %s; if a size grows, give it a "
              "range, as in --dim NAME=0..2048",
              pin->output, pin->input, type_string(ctx, &value->type), type_string(ctx, type));
-    bool appends = value->node->op == OP_CONCAT && value->node->inputs[0] == state->value;
-    build_keep(state->storage, appends ? append_to_corner(state->storage, value->node)
-                                       : write_corner(state->storage, next));
+    if (!appends_to(value, state->value)) {
+        build_keep(state->storage, write_corner(state->storage, next));
+        return;
+    }
+    Value *longer = append_to_corner(state->storage, value->node);
+    graph_replace(value, read_corner(longer, &value->type.shape));
+    build_keep(state->storage, longer);
 }
 
 bool state_keep(Importer *importer, const char *output, Value *value) {
