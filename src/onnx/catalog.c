@@ -99,8 +99,10 @@ static bool is_outdated(const char *name, int64_t opset) {
     return false;
 }
 
-static bool exists_at(const Operator *op, int64_t opset) {
-    return op->since <= opset && opset <= NEWEST_OPSET && !is_outdated(op->name, opset);
+static bool exists_at(const Catalog *catalog, const Operator *op, int64_t opset) {
+    int oldest = catalog->takes_old_opsets ? 1 : OLDEST_OPSET;
+    return max_i64(op->since, oldest) <= opset && opset <= NEWEST_OPSET &&
+           !is_outdated(op->name, opset);
 }
 
 const Operator *catalog_family(int index) {
@@ -116,7 +118,7 @@ Callee catalog_find(const Catalog *catalog, const ProtoNode *node, int64_t opset
                                                                ? full_name(catalog->ctx, &node->id)
                                                                : node->id.name);
     const ProtoFunction *function = *node->id.domain ? catalog_find_function(catalog, node) : NULL;
-    if (op && !function && (*node->id.domain || exists_at(op, opset)))
+    if (op && !function && (*node->id.domain || exists_at(catalog, op, opset)))
         return (Callee){.op = op};
     return (Callee){.function = catalog_find_function(catalog, node)};
 }
@@ -169,7 +171,7 @@ static const char *unsupported_title(const Catalog *catalog, const ProtoNode *no
     if (op && opset < OLDEST_OPSET)
         return context_format(catalog->ctx,
                               "%s (opset %" PRId64 " is not supported for it; convert the model to "
-                                                   "one from %d to %d with onnx.version_converter)",
+                              "one from %d to %d with onnx.version_converter)",
                               name, opset, OLDEST_OPSET, NEWEST_OPSET);
     if (op)
         return context_format(catalog->ctx, "%s (opset %" PRId64 "; it exists from opset %d on)",
@@ -278,7 +280,7 @@ static Inlining survey_nodes(Survey *survey, const ProtoNodeList *nodes,
 }
 
 Catalog catalog_create(Context *ctx, const ProtoModel *model, bool needs_all) {
-    Catalog catalog = {ctx, model};
+    Catalog catalog = {ctx, model, .takes_old_opsets = needs_all};
     for (int i = 0; i < COUNT_OF(families); i++)
         for (const Operator *op = families[i]; op->name; op++)
             map_put_name(ctx, &catalog.operators, op->name, op);

@@ -8,8 +8,9 @@
 typedef struct Catalog {
     Context *ctx;
     const ProtoModel *model;
-    Map operators; /* name to Operator */
-    Map functions; /* OperatorId, as a string, to ProtoFunction */
+    Map operators;         /* name to Operator */
+    Map functions;         /* OperatorId, as a string, to ProtoFunction */
+    bool takes_old_opsets; /* those before 7, which the exporter cannot write */
 } Catalog;
 
 /* At most one member is set. */

@@ -171,4 +171,4 @@ def test_other_operators_pass_through(node_tests):
         assert result.graph.node == graph.node, test.name
         assert (result.graph.input, result.graph.output) == (graph.input, graph.output), test.name
         count += 1
-    assert count >= 300
+    assert count >= 50

@@ -231,7 +231,7 @@ BAD_NODES = [
     (case("Mod", X, X, fmod=2), "0 or 1"),
     (case("Cast", X, to=TensorProto.STRING), "string is not supported"),
     (case("Constant", value_string="text"), "string is not supported"),
-    (case("Reshape", X, np.array([6, 4])), "input 1 ('in1') must be known at compile time"),
+    (case("Reshape", X, np.array([6, 4])), "give --const in1=VALUE"),
     (case("Reshape", X, ints([5, -1])), "cannot reshape"),
     (case("Reshape", X, ints([-1, -1])), "one -1"),
     (case("Reshape", X, ints([1] * 12 + [24])), "more than 12 axes"),
