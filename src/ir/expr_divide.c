@@ -171,10 +171,48 @@ static const Expr *join_digit(const Expr *sum, Term low) {
     return joined;
 }
 
+/* x + (-x) % c is x rounded up to a multiple of c, as models pad for their windows. */
+static const Expr *join_padding(const Expr *sum, Term padding) {
+    const Expr *unit = padding.atom->right;
+    const Expr *x = expr_muli(padding.atom->left, -1);
+    if (!expr_is_const(unit) || x->min < 0)
+        return NULL;
+    if (x->kind == EXPR_MOD && x->right == unit)
+        x = x->left;
+    const Expr *whole = expr_muli(expr_ceil_divi(x, unit->constant), unit->constant);
+    const Expr *parts = expr_accumulate(x, 1, padding.atom);
+    const Expr *joined = expr_accumulate(sum, padding.factor, expr_accumulate(whole, -1, parts));
+    bool is_simpler = expr_term_count(joined) < sum->term_count &&
+                      count_divisions(joined) <= count_divisions(sum);
+    return is_simpler ? joined : NULL;
+}
+
+/* min(a, b) + max(0, a - min(a, b)) is a: the two pieces of an axis that is cut at b. */
+static const Expr *join_cut(const Expr *sum, Term head) {
+    for (int i = 0; i < sum->term_count; i++) {
+        const Expr *tail = sum->terms[i].atom;
+        if (tail->kind != EXPR_MAX || sum->terms[i].factor != head.factor ||
+            !(expr_is(tail->left, 0) || expr_is(tail->right, 0)))
+            continue;
+        const Expr *whole =
+            expr_accumulate(head.atom, 1, expr_is(tail->left, 0) ? tail->right : tail->left);
+        if (whole == head.atom->left || whole == head.atom->right)
+            return expr_accumulate(expr_accumulate(sum, head.factor, whole), -head.factor,
+                                   expr_accumulate(head.atom, 1, tail));
+    }
+    return NULL;
+}
+
+static const Expr *join_term(const Expr *sum, Term term) {
+    if (term.atom->kind != EXPR_MOD)
+        return term.atom->kind == EXPR_MIN ? join_cut(sum, term) : NULL;
+    const Expr *joined = join_padding(sum, term);
+    return joined ? joined : join_digit(sum, term);
+}
+
 const Expr *expr_recombine(const Expr *sum) {
     for (int i = 0; sum->term_count > 1 && i < sum->term_count; i++) {
-        const Expr *joined =
-            sum->terms[i].atom->kind == EXPR_MOD ? join_digit(sum, sum->terms[i]) : NULL;
+        const Expr *joined = join_term(sum, sum->terms[i]);
         if (joined) {
             sum = joined;
             i = -1;

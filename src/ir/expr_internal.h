@@ -17,7 +17,7 @@ static inline Term expr_term(const Expr *e, int index) {
 const Expr *expr_atom(ExprKind kind, const Expr *left, const Expr *right);
 /* a + factor * b, with like terms collected and nothing else simplified. */
 const Expr *expr_accumulate(const Expr *a, int64_t factor, const Expr *b);
-/* Joins the digits of a number again: c * (x / c) + x % c is x. */
+/* Joins the parts of a number again. For one, c * (x / c) + x % c is x. */
 const Expr *expr_recombine(const Expr *sum);
 
 #endif

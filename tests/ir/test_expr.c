@@ -227,6 +227,38 @@ static void reshape_round_trips_simplify(Context *ctx) {
     }
 }
 
+static Sample minus(const World *world, Sample a, Sample b) {
+    return join(world, EXPR_SUM, a, join(world, EXPR_MUL, b, constant(world, -1)));
+}
+
+/* (c - x % c) % c, as models spell it. */
+static Sample padding(const World *world, Sample x, Sample c) {
+    return join(world, EXPR_MOD, minus(world, c, join(world, EXPR_MOD, x, c)), c);
+}
+
+/* What is left of an axis after its first elements. */
+static Sample tail(const World *world, Sample size, Sample head) {
+    return join(world, EXPR_MAX, minus(world, size, head), constant(world, 0));
+}
+
+static void padded_and_rolled_axes_simplify(Context *ctx) {
+    for (uint64_t seed = 0; seed < 1000; seed++) {
+        World world = world_create(ctx, seed);
+        Sample x = random_sample(&world, 2);
+        Sample other = seed % 2 ? x : random_sample(&world, 1);
+        join(&world, EXPR_SUM, other, padding(&world, x, random_divisor(&world)));
+        Sample head = join(&world, EXPR_MIN, x, random_sample(&world, 1));
+        join(&world, EXPR_SUM, head, tail(&world, other, head));
+    }
+    World world = world_create(ctx, 0);
+    Sample n = world.symbols[0];
+    Sample four = constant(&world, 4);
+    assert_same(join(&world, EXPR_SUM, n, padding(&world, n, four)).e,
+                expr_muli(expr_ceil_divi(n.e, 4), 4));
+    Sample head = join(&world, EXPR_MIN, n, four);
+    assert_same(join(&world, EXPR_SUM, tail(&world, n, head), head).e, n.e);
+}
+
 static void overflow(Context *ctx, void *data) {
     (void)data;
     expr_muli(expr_const(expr_pool_create(ctx), INT64_MAX), 2);
@@ -250,6 +282,7 @@ int main(void) {
         GUARDED_TEST(proofs_are_sound),
         GUARDED_TEST(substitution_and_strides_agree_with_evaluation),
         GUARDED_TEST(reshape_round_trips_simplify),
+        GUARDED_TEST(padded_and_rolled_axes_simplify),
         GUARDED_TEST(constants_fail_and_bounds_saturate_on_overflow),
         GUARDED_TEST(printing_uses_c_division_only_where_it_rounds_down),
     };
