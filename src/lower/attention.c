@@ -1,5 +1,6 @@
 /* Attention runs as its two products and a softmax. */
 #include "ir/control.h"
+#include "ir/index.h"
 #include "lower/passes.h"
 
 static Value *with_rows(Value *x, const Expr *rows) {
@@ -16,13 +17,45 @@ static Node *attend_in_branch(const Node *node, Value *has_few, bool when, const
     return branch_end(branch, &result, 1);
 }
 
+/* One head of an operand, as a matrix. */
+static Value *head_of(Value *x, const Shape *head) {
+    for (int axis = 0; axis < head->rank; axis++)
+        x = build_slice_axis(x, axis, head->dims[axis], expr_const(x->node->graph->exprs, 1));
+    return build_regroup(x, 0, head->rank, &(Shape){0});
+}
+
+/* A head at a time, so that its scores stay in the cache from the first product to the second. */
+static Value *attend_by_heads(const Node *node, const Expr *heads) {
+    Graph *graph = node->graph;
+    const Type *type = &node->results->type;
+    const Expr *zero = expr_const(graph->exprs, 0);
+    const Shape stacked = {3, {heads, value_dim(node->results, -2), value_dim(node->results, -1)}};
+    Value *results = build_broadcast(build_number(graph, type->dtype, 0), &stacked);
+    Loop loop = loop_begin(graph, heads, &results, 1, false);
+    Shape head = {0};
+    index_unflatten(&head, loop.turn, &type->shape, 0, type->shape.rank - 2);
+    Value *inputs[4] = {NULL};
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = head_of(node->inputs[i], &head);
+    Value *result = op_info(node->op)->decompose(graph, node, inputs);
+    result = build_regroup(result, 0, 0, &(Shape){1, {expr_const(graph->exprs, 1)}});
+    results = build_update(loop.carried.at[0], result, &(Shape){3, {loop.turn, zero, zero}},
+                           &(Ints){3, {1, 1, 1}});
+    return build_reshape(loop_end(&loop, &results)[0], &type->shape);
+}
+
 /* A decoder meets a prompt once, and then a few queries at a time against its whole cache. Packing
  * the cache would cost far more than those, so they get products of their own. */
 Value *expand_attention(Node *node, const Target *target) {
-    (void)target;
     if (node->op != OP_ATTENTION)
         return NULL;
     const Expr *rows = value_dim(node->results, -2);
+    const Shape *shape = &node->results->type.shape;
+    const Expr *heads = shape_product(node->graph->exprs, shape, 0, shape->rank - 2);
+    int64_t head_scores = expr_mul(rows, value_dim(node->inputs[1], -1))->min;
+    if (heads->min > 1 && rows->min > FEW_ROWS &&
+        head_scores * (int64_t)sizeof(float) >= target->l2_bytes / 4)
+        return attend_by_heads(node, heads);
     if (rows->min > FEW_ROWS || rows->max <= FEW_ROWS || rows == value_dim(node->inputs[1], -1))
         return op_info(node->op)->decompose(node->graph, node, node->inputs);
     Value *has_few = build_with_number(FN_LESS_EQUAL, build_size(node->graph, rows), FEW_ROWS);

@@ -45,6 +45,16 @@ static void few_queries_read_a_cache_as_it_lies(Context *ctx) {
                    "reduce");
 }
 
+static void large_heads_are_taken_one_at_a_time(Context *ctx) {
+    check_at_sizes(ctx,
+                   "q = input float32[2, 2, 300, 3]\nk = input float32[2, 1, 3, 480]\n"
+                   "v = input float32[2, 2, 480, 2]\nmask = input float32[1, 2, 1, 480]\n"
+                   "keys = broadcast(k) shape=[2, 2, 3, 480]\n"
+                   "masks = broadcast(mask) shape=[2, 2, 300, 480]\n"
+                   "y = attention(q, keys, v, masks) scale=0.2\noutput(y)",
+                   "softmax");
+}
+
 static void a_matrix_meets_a_vector_on_either_side(Context *ctx) {
     check_at_sizes(ctx,
                    "m = input float32[96, 1024]\nleft = input float32[1, 96]\n"
@@ -78,6 +88,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         GUARDED_TEST(a_product_may_have_no_depth_rows_or_columns),
         GUARDED_TEST(few_queries_read_a_cache_as_it_lies),
+        GUARDED_TEST(large_heads_are_taken_one_at_a_time),
         GUARDED_TEST(a_matrix_meets_a_vector_on_either_side),
         GUARDED_TEST(a_long_sum_of_any_length_is_cut_into_runs),
         GUARDED_TEST(threads_share_the_boxes_of_any_size),
