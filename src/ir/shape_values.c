@@ -79,7 +79,7 @@ static const Expr *whole_float(const Query *query, double number) {
 }
 
 /* The float may also be a whole number times a short fraction, or over a whole number. */
-static const Expr *floored_element(Query *query, const Value *x, const Shape *index) {
+static const Expr *rounded_element(Query *query, const Value *x, const Shape *index, bool is_up) {
     bool divides = value_is_map(x, FN_DIV);
     Scalar number;
     if (!(divides || value_is_map(x, FN_MUL)) || !value_is_splat(x->node->inputs[1], &number))
@@ -88,15 +88,24 @@ static const Expr *floored_element(Query *query, const Value *x, const Shape *in
     const Expr *b = whole_float(query, divides ? number.f : number.f * FRACTION_PARTS);
     if (!a || !b || b->constant <= 0 || !is_modest(a))
         return NULL;
-    if (divides)
-        return expr_div(a, b);
-    return if_exact(expr_mul(a, b)) ? expr_divi(expr_mul(a, b), FRACTION_PARTS) : NULL;
+    const Expr *numerator = divides ? a : if_exact(expr_mul(a, b));
+    int64_t denominator = divides ? b->constant : FRACTION_PARTS;
+    return numerator ? (is_up ? expr_ceil_divi : expr_divi)(numerator, denominator) : NULL;
+}
+
+/* A cast rounds towards 0. */
+static const Expr *truncated_element(Query *query, const Value *x, const Shape *index) {
+    const Expr *down = rounded_element(query, x, index, false);
+    return down && down->min >= 0 ? down : element_of(query, x, *index);
 }
 
 static const Expr *map_element(Query *query, const Node *map, const Shape *index) {
     Function function = map->attrs.map.function;
-    if (function == FN_FLOOR)
-        return floored_element(query, map->inputs[0], index);
+    if (function == FN_FLOOR || function == FN_CEIL)
+        return rounded_element(query, map->inputs[0], index, function == FN_CEIL);
+    if (function == FN_CAST && map->attrs.map.to == DTYPE_I64 &&
+        is_wide_float(map->inputs[0]->type.dtype))
+        return truncated_element(query, map->inputs[0], index);
     if (function == FN_DIV && is_wide_float(map->results->type.dtype))
         return NULL;
     const Expr *a = element_of(query, map->inputs[0], *index);

@@ -169,7 +169,8 @@ def test_a_pyramid_at_many_sizes():
 
 
 @pytest.mark.parametrize(("step", "number"), [("Mul", 2.0), ("Mul", 0.75), ("Div", 3.0)])
-def test_sizes_that_are_scaled_in_floats(step, number, command, tmp_path):
+@pytest.mark.parametrize("rounding", ["Floor", "Ceil", "Identity"])
+def test_sizes_that_are_scaled_in_floats(step, number, rounding, command, tmp_path):
     """As PyTorch exports a scale factor."""
     model = parse(f"""
         g (float[1, 1, h, w] x) => (float[1, 1, a, b] y) {{
@@ -177,15 +178,14 @@ def test_sizes_that_are_scaled_in_floats(step, number, command, tmp_path):
             floats = Cast<to = 1>(shape)
             number = Constant<value_float = {number}>()
             scaled = {step}(floats, number)
-            floored = Floor(scaled)
-            sizes = Cast<to = 7>(floored)
+            rounded = {rounding}(scaled)
+            sizes = Cast<to = 7>(rounded)
             y = Resize<axes = [2, 3]>(x, , , sizes)
         }}""")
-    # The command would ask for the bound of a size that had to be measured.
     onnx.save(model, tmp_path / "model.onnx")
     ranges = ["--dim", "h=3..40", "--dim", "w=3..40"]
     arguments = [command, "inspect", tmp_path / "model.onnx", "--ir", "imported", *ranges]
-    subprocess.run(arguments, check=True, capture_output=True)
+    assert b"measure" not in subprocess.run(arguments, check=True, capture_output=True).stdout
     compiled = tensmith.compile(model, dims={"h": (3, 40), "w": (3, 40)})
     for feeds in ({"x": noise(1, 1, 3, 40)}, {"x": noise(1, 1, 17, 8)}):
         assert difference(*compiled.run(feeds), *by_onnxruntime(model, feeds), 0, 0) is None
