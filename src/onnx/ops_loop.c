@@ -29,7 +29,7 @@ typedef struct Pass {
     Looping *looping;
     Graph *graph;
     const Expr *turns, *capacity;
-    bool counts_turns; /* the limit is known only at run time, and is part of the condition */
+    bool counts_turns; /* the limit is no size, and is part of the condition */
     Node *guard;
     Loop loop;
     ValueList initial, stored, current; /* by carried tensor */
@@ -49,10 +49,10 @@ static const Expr *capacity_of(Pass *pass) {
 static void find_turns(Pass *pass) {
     const Value *limit = pass->looping->limit;
     const Expr *known = limit ? call_known_size(pass->looping->call, pass->looping->limit) : NULL;
-    pass->counts_turns = limit && !known;
-    pass->turns = expr_const(pass->graph->exprs, ENDLESS);
-    if (known && known->max < ENDLESS)
-        pass->turns = expr_max(known, expr_const(pass->graph->exprs, 0));
+    bool is_size = known && known->max < INT32_MAX; /* more is no bound for a tensor */
+    pass->counts_turns = limit && !is_size && !(known && known->min >= ENDLESS);
+    pass->turns = is_size ? expr_max(known, expr_const(pass->graph->exprs, 0))
+                          : expr_const(pass->graph->exprs, ENDLESS);
 }
 
 static bool is_conditional(const Pass *pass) {
@@ -133,8 +133,10 @@ typedef struct Turn {
 
 static Turn lower_turn(const Looping *looping, const Expr *turn, const ItemList *carried) {
     Call *call = looping->call;
-    ItemList inputs =
-        body_inputs(call->ctx, build_size(call->graph, turn), truth(call->graph), carried);
+    Value *number = build_size(call->graph, turn);
+    if (turn->max >= INT32_MAX) /* sizes that follow from it must be measured, to get a bound */
+        number = build_unary(FN_COPY, number);
+    ItemList inputs = body_inputs(call->ctx, number, truth(call->graph), carried);
     ItemList outputs = lower_subgraph(call, looping->body, &inputs);
     call_require(call, outputs.count > carried->count, "its body has too few outputs");
     Turn result = {call_condition(call, outputs.at[0].value)};

@@ -211,3 +211,36 @@ def test_a_loop_that_lengthens_a_sequence_is_unrolled():
 )
 def test_what_cannot_run_is_refused(text, parts):
     assert_mentions(refusal(parse(text)), *parts)
+
+
+def test_the_turn_of_an_endless_loop_may_limit_another_and_size_a_tensor():
+    model = parse("""g (int64 n, float x) => (float y, float[?] sums)
+                       <int64 zero = {0}, int64 one = {1}, float most = {100}, bool yes = {1}> {
+        y, sums = Loop(n, yes, x) <body = outer (int64 i, bool on, float h) => (bool o, float r, float s) {
+            count = Add(i, one)
+            r, rows = Loop(count, yes, h) <body = inner (int64 j, bool go, float p) => (bool t, float q, float row) {
+                q = Add(p, x)
+                row = Neg(q)
+                t = Less(q, most) }>
+            steps = Range(zero, count, one)
+            weights = Cast<to = 1>(steps)
+            terms = Mul(rows, weights)
+            s = ReduceSum<keepdims = 0>(terms)
+            o = Identity(on) }> }""")
+    agree(model, *({"n": np.array(n), "x": np.array(1, np.float32)} for n in (1, 4)))
+
+
+@pytest.mark.parametrize("scale", [2**20, 2**27])
+def test_a_limit_with_a_vast_bound_still_ends_its_loop(scale):
+    model = parse(f"""g (float[n] x) => (float[?] rows)
+                        <int64 one = {{1}}, int64 scale = {{{scale}}},
+                         int64 late = {{9}}, bool yes = {{1}}> {{
+        count = Size(x)
+        beyond = Sub(count, one)
+        many = Mul(beyond, scale)
+        square = Mul(many, beyond)
+        limit = Add(square, one)
+        rows = Loop(limit, yes) <body = body (int64 i, bool on) => (bool o, float row) {{
+            row = Cast<to = 1>(i)
+            o = Less(i, late) }}> }}""")
+    agree(model, {"x": noise(1)}, {"x": noise(2)}, dims={"n": (1, 2**11)})
