@@ -32,7 +32,9 @@ struct Importer {
     NameList dim_names; /* all that --dim can name */
     Map measures;       /* a value's id and a position in it, to a symbol; or -1, to its count of
                            non-zeros */
-    Map states, state_lengths; /* by the input's name, and the dimension's */
+    Map input_sizes;    /* by the dimension's name, even if it is pinned */
+    Map states;         /* by the input's name */
+    Map state_lengths, held_sizes; /* by the dimension's */
     int64_t subgraph_nodes, random_nodes;
 };
 

@@ -85,6 +85,7 @@ static Shape input_shape(Importer *importer, const Extents *extents) {
             size = build_dimension(importer->graph, extent->name, extent->min, extent->max, false);
             map_put_name(importer->ctx, &importer->dimensions, extent->name, size);
         }
+        map_put_name(importer->ctx, &importer->input_sizes, extent->name, size);
         shape_push(&shape, size);
     }
     return shape;

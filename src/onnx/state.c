@@ -35,6 +35,24 @@ static Length *length_named(Importer *importer, const Extent *extent) {
     return length;
 }
 
+/* A state that grows is never cleared, so a wider batch would read what no run wrote. The size is
+ * kept plus 1, since a new state holds 0. */
+static void hold_size(Importer *importer, const char *name, const Expr *size) {
+    Graph *graph = importer->graph;
+    bool may_change = !expr_is_const(size) || importer->options->examples.count > 0;
+    if (!may_change || !map_get_name(&importer->input_sizes, name) ||
+        map_get_name(&importer->held_sizes, name))
+        return;
+    Value *held = build_state(graph, name, &(Type){.dtype = DTYPE_I64}, false);
+    map_put_name(importer->ctx, &importer->held_sizes, name, held);
+    Value *now = build_size(graph, expr_addi(size, 1));
+    Value *fits = build_binary(FN_OR, build_with_number(FN_EQUAL, held, 0),
+                               build_binary(FN_EQUAL, held, now));
+    build_measure(build_cast(build_unary(FN_NOT, fits), DTYPE_I64), expr_const(graph->exprs, 0),
+                  NULL);
+    build_keep(held, now);
+}
+
 Value *state_open(Importer *importer, const char *input, DType dtype, const Extents *extents) {
     Graph *graph = importer->graph;
     graph->origin = input;
@@ -52,6 +70,9 @@ Value *state_open(Importer *importer, const char *input, DType dtype, const Exte
         grows |= !size;
         shape_push(&sizes, size ? size : state->lengths[axis]->size);
     }
+    for (int axis = 0; grows && axis < extents->rank; axis++)
+        if (!state->lengths[axis])
+            hold_size(importer, extents->at[axis].name, sizes.dims[axis]);
     state->storage = build_state(graph, input, &stored, grows);
     state->value = read_corner(state->storage, &sizes);
     map_put_name(importer->ctx, &importer->states, input, state);

@@ -160,6 +160,20 @@ def test_a_cache_grows_until_it_is_full():
     assert model.run({"x": f32([4])}) == [20]
 
 
+@pytest.mark.parametrize("batch", [{"b": (1, 4)}, {}])
+def test_a_growing_state_keeps_its_batch_until_it_is_reset(batch):
+    text = """g (float[b, 1] x, float[b, past] old) => (float[b, ?] y, float[b, ?] new) {
+        new = Concat<axis = 1>(old, x)
+        y = Neg(new) }"""
+    model = tensmith.compile(parse(text), dims={"past": (0, 6)} | batch, state={"new": "old"})
+    model.run({"x": f32([[7], [7]])})
+    model.reset()
+    model.run({"x": f32([[1]])})
+    with pytest.raises(tensmith.Error, match="the state"):
+        model.run({"x": f32([[2], [2]])})
+    assert model.run({"x": f32([[3]])})[0].tolist() == [[-1, -3]]
+
+
 @pytest.mark.parametrize(
     ("state", "message"),
     [
