@@ -53,7 +53,8 @@ def test_a_branch_that_these_sizes_rule_out_is_an_error_only_if_taken():
 
 def test_rewrites_folding_and_fusion_work_in_a_loop():
     model = parse("""g (int64 n, float[5, 20] x, float[5, 20] b) => (float[5, 20] y) {
-        y = Loop(n, "", x) <body = body (int64 i, bool on, float[5, 20] h) => (bool o, float[5, 20] r) {
+        y = Loop(n, "", x) <body = body (int64 i, bool on, float[5, 20] h)
+                    => (bool o, float[5, 20] r) {
             t = Transpose(w)
             m = MatMul(h, t)
             s = Mul(m, scale)
@@ -71,8 +72,10 @@ def test_rewrites_folding_and_fusion_work_in_a_loop():
 
 
 def test_carried_values_may_trade_places():
-    model = parse("""g (int64 n, float[3] a, float[3] b, float[3] c) => (float[3] x, float[3] y, float[3] z) {
-        x, y, z = Loop(n, "", a, b, c) <body = body (int64 i, bool on, float[3] p, float[3] q, float[3] r)
+    model = parse("""g (int64 n, float[3] a, float[3] b, float[3] c)
+                => (float[3] x, float[3] y, float[3] z) {
+        x, y, z = Loop(n, "", a, b, c)
+                <body = body (int64 i, bool on, float[3] p, float[3] q, float[3] r)
                                                  => (bool o, float[3] u, float[3] v, float[3] w) {
             u = Identity(q)
             v = Identity(p)
@@ -147,7 +150,8 @@ def test_rows_may_have_a_size_that_only_the_loop_knows():
 
 
 def test_a_scan_runs_along_any_axis_in_either_direction():
-    model = parse("""g (float[4] s, float[4, n] x, float[n, 4] z) => (float[4] last, float[4, n] y) {
+    model = parse("""g (float[4] s, float[4, n] x, float[n, 4] z)
+                => (float[4] last, float[4, n] y) {
         last, y = Scan(s, x, z) <num_scan_inputs = 2, scan_input_axes = [-1, 0],
                                  scan_input_directions = [1, 0], scan_output_axes = [1],
                                  scan_output_directions = [1],
@@ -160,7 +164,8 @@ def test_a_scan_runs_along_any_axis_in_either_direction():
 
 
 def test_the_first_scan_has_a_batch_and_lengths():
-    text = """g (int64[2] lengths, float[2, 3] s, float[2, 4, 3] x) => (float[2, 3] last, float[2, 4, 3] y) {
+    text = """g (int64[2] lengths, float[2, 3] s, float[2, 4, 3] x)
+                => (float[2, 3] last, float[2, 4, 3] y) {
         last, y = Scan(lengths, s, x) <num_scan_inputs = 1, directions = [1],
             body = body (float[3] h, float[3] a) => (float[3] next, float[3] row) {
                 next = Add(h, a)
@@ -192,7 +197,8 @@ def test_a_loop_that_lengthens_a_sequence_is_unrolled():
     [
         (
             """g (float[2] x) => (float[2] y) {
-                [spin] y = Loop("", "", x) <body = b (int64 i, bool on, float[2] h) => (bool o, float[2] r) {
+                [spin] y = Loop("", "", x) <body = b (int64 i, bool on, float[2] h)
+                            => (bool o, float[2] r) {
                     r = Neg(h)
                     o = Identity(on) }> }""",
             ["spin", "never ends"],
@@ -216,9 +222,11 @@ def test_what_cannot_run_is_refused(text, parts):
 def test_the_turn_of_an_endless_loop_may_limit_another_and_size_a_tensor():
     model = parse("""g (int64 n, float x) => (float y, float[?] sums)
                        <int64 zero = {0}, int64 one = {1}, float most = {100}, bool yes = {1}> {
-        y, sums = Loop(n, yes, x) <body = outer (int64 i, bool on, float h) => (bool o, float r, float s) {
+        y, sums = Loop(n, yes, x) <body = outer (int64 i, bool on, float h)
+                    => (bool o, float r, float s) {
             count = Add(i, one)
-            r, rows = Loop(count, yes, h) <body = inner (int64 j, bool go, float p) => (bool t, float q, float row) {
+            r, rows = Loop(count, yes, h) <body = inner (int64 j, bool go, float p)
+                        => (bool t, float q, float row) {
                 q = Add(p, x)
                 row = Neg(q)
                 t = Less(q, most) }>
