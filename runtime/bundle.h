@@ -59,7 +59,7 @@ typedef struct tsb_call {
     size_t weights_bytes;
     void *arena; /* may hold anything before the call; one call uses it at a time */
     size_t arena_bytes;
-    const tsb_tensor *inputs; /* never written */
+    const tsb_tensor *inputs; /* written only where the port says so */
     const tsb_tensor *outputs;
     tsb_parallel_for parallel_for; /* NULL runs everything on the calling thread */
     void *pool;
@@ -90,6 +90,7 @@ typedef struct tsb_port {
     const int64_t *min_sizes, *max_sizes; /* equal where the shape is fixed */
     const int *dimensions; /* for each axis, the dimension that it is or that bounds it, or -1 */
     size_t state_offset;
+    int is_written; /* an input that traced code writes in place; it may overlap no other tensor */
 } tsb_port;
 
 typedef struct tsb_kernel {

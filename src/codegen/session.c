@@ -9,8 +9,8 @@ const char *c_infer_parameters(const Writer *writer, const char *name) {
         if (!program->dimensions.at[i].is_capacity)
             text_printf(&list, ", int64_t size%d", i);
     for (int i = 0; i < program->inputs.count; i++)
-        text_printf(&list, ", const %s *input%d", c_stored_type(program->inputs.at[i]->type.dtype),
-                    i);
+        text_printf(&list, ", %s%s *input%d", program->inputs.at[i]->is_written ? "" : "const ",
+                    c_stored_type(program->inputs.at[i]->type.dtype), i);
     for (int i = 0; i < program->outputs.count; i++) {
         const Type *type = &program->outputs.at[i]->type;
         text_printf(&list, ", %s *output%d", c_stored_type(type->dtype), i);

@@ -44,7 +44,7 @@ static const char *element_in_lane(const Body *body, const Statement *access) {
     return element(body, access, expr_substitute(access->index, axis, expr_add(axis, lane)));
 }
 
-static Access access_of(const Body *body, const Statement *access) {
+static LaneAccess access_of(const Body *body, const Statement *access) {
     return index_access(access->index, body->kernel->schedule.vector_axis,
                         body->writer->program->target->lanes);
 }

@@ -118,11 +118,14 @@ void pipeline_run(Compilation *compilation, Stage last) {
     if (last == STAGE_LOWERED)
         return;
 
-    Program *program = fuse_graph(graph, target, options->threads ? options->threads : 1);
-    memory_plan(program);
+    Program *program = fuse_graph(graph, target, options->threads ? options->threads : 1,
+                                  rewrite_is_enabled(&options->rewrites, "fuse_through_views"));
+    memory_plan(program, rewrite_is_enabled(&options->rewrites, "reuse_buffers"));
     compilation->program = program;
-    compilation->stats = stats_json(program, name, operations, options->pins.open_bound,
-                                    logs_json(ctx, &compilation->rewrites, &compilation->folds));
+    compilation->stats = stats_json(
+        program, name, operations, options->pins.open_bound,
+        context_format(ctx, "%s%s", compilation->source->notes ? compilation->source->notes : "",
+                       logs_json(ctx, &compilation->rewrites, &compilation->folds)));
     if (last == STAGE_PROGRAM)
         return;
 

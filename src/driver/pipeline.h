@@ -12,7 +12,8 @@
 typedef struct Source {
     const char *path;
     Bytes bytes;
-    Graph *graph; /* is rewritten in place, and belongs to the context that compiles it */
+    Graph *graph;      /* is rewritten in place, and belongs to the context that compiles it */
+    const char *notes; /* more members for the stats, each with its comma; may be NULL */
 } Source;
 
 /* Zeroed, they are the defaults. */

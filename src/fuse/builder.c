@@ -1,6 +1,11 @@
 #include "fuse/builder.h"
 
+#include "fuse/cells.h"
 #include "ir/index.h"
+
+enum {
+    MOST_INLINED_ELEMENTS = 600
+};
 
 Builder builder_start(Fuser *fuser, const char *kind, const char *name, const Value *root) {
     Kernel *kernel = NEW(fuser->ctx, Kernel);
@@ -157,12 +162,29 @@ static int compute_scan(Builder *builder, const Node *scan, const Shape *index) 
 }
 
 static bool is_in_memory(const Builder *builder, const Value *value) {
-    return value != builder->root && fate_of(&builder->fuser->partition, value)->is_stored;
+    return value != builder->root && !(builder->is_inlined && builder->is_inlined[value->id]) &&
+           fate_of(&builder->fuser->partition, value)->is_stored;
+}
+
+bool builder_is_overgrown(const Builder *builder) {
+    return builder->is_inlined && builder->visits > MOST_INLINED_ELEMENTS;
+}
+
+static int stand_in(Builder *builder, const Value *value) {
+    return add(builder, (Statement){.kind = STATEMENT_CONSTANT, .dtype = value->type.dtype});
+}
+
+static int compute_assembled(Builder *builder, const Node *assembly, Shape index) {
+    const Value *source = resolve_assembly(builder, assembly, &index);
+    return source ? builder_compute(builder, source, index) : stand_in(builder, assembly->results);
 }
 
 static int compute_anew(Builder *builder, const Value *value, const Shape *index) {
     const Node *node = value->node;
     Scalar element;
+    builder->visits++;
+    if (builder->doubt.position || builder_is_overgrown(builder))
+        return stand_in(builder, value);
     if (value_is_splat(value, &element))
         return add(builder,
                    (Statement){STATEMENT_CONSTANT, value->type.dtype, .constant = element});
@@ -175,6 +197,8 @@ static int compute_anew(Builder *builder, const Value *value, const Shape *index
     case OP_SIZE: return add_index(builder, node->attrs.size);
     case OP_SEED: return add(builder, (Statement){.kind = STATEMENT_SEED, .dtype = DTYPE_U64});
     case OP_MAP: return compute_map(builder, node, index);
+    case OP_CONCAT:
+    case OP_UPDATE: return compute_assembled(builder, node, *index);
     case OP_GATHER: return compute_gather(builder, node, index);
     case OP_REDUCE: return compute_reduce(builder, node, *index);
     case OP_SCAN: return compute_scan(builder, node, index);
@@ -247,9 +271,9 @@ void builder_store(Builder *builder, int statement, const Value *value, Shape in
     builder_store_buffer(builder, statement, buffer, &index);
 }
 
-void builder_scatter(Builder *builder, const Node *scatter, const Shape *index) {
-    const Value *indices = scatter->inputs[1];
-    const Value *result = scatter->results;
+/* Where in `target` the indices send the element at `index`. */
+static Shape scattered_place(Builder *builder, const Value *indices, const Value *target,
+                             const Shape *index) {
     int row_rank = value_rank(indices) - 1;
     Shape place = {0};
     for (int axis = 0; axis < value_dim(indices, -1)->constant; axis++) {
@@ -257,10 +281,31 @@ void builder_scatter(Builder *builder, const Node *scatter, const Shape *index) 
         among_indices.rank = row_rank;
         shape_push(&among_indices, expr_const(builder->exprs, axis));
         shape_push(&place, bind_index(builder, builder_compute(builder, indices, among_indices),
-                                      value_dim(result, axis)));
+                                      value_dim(target, axis)));
     }
     for (int axis = row_rank; axis < index->rank; axis++)
         shape_push(&place, index->dims[axis]);
+    builder->kernel->nest.is_ordered = true;
+    return place;
+}
+
+void builder_store_through(Builder *builder, int statement, const Value *view, Shape index) {
+    for (; view->node->op != OP_INPUT; view = view->node->inputs[0])
+        index = index_before_view(view->node, &index);
+    Buffer *input = fuser_buffer(builder->fuser, view);
+    input->is_written = true;
+    builder_store_buffer(builder, statement, input, &index);
+}
+
+void builder_store_indexed(Builder *builder, const Node *store, const Shape *index) {
+    Shape place = scattered_place(builder, store->inputs[2], store->inputs[0], index);
+    builder_store_through(builder, builder_compute(builder, store->inputs[1], *index),
+                          store->inputs[0], place);
+}
+
+void builder_scatter(Builder *builder, const Node *scatter, const Shape *index) {
+    const Value *result = scatter->results;
+    Shape place = scattered_place(builder, scatter->inputs[1], result, index);
     int element = builder_compute(builder, scatter->inputs[2], *index);
     Buffer *buffer = locate(builder->fuser, result, &place);
     if (scatter->attrs.scatter.combines) {
@@ -273,7 +318,6 @@ void builder_scatter(Builder *builder, const Node *scatter, const Shape *index) 
                           result->type.dtype, old, element);
     }
     builder_store_buffer(builder, element, buffer, &place);
-    builder->kernel->nest.is_ordered = true;
 }
 
 void builder_store_epilogue(Builder *builder, const Epilogue *epilogue, const Shape *index) {

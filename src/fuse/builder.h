@@ -5,14 +5,24 @@
 #include "base/map.h"
 #include "fuse/fuser.h"
 
+/* Why an element's source is not known: its position may lie on either side of a boundary, or may
+ * or may not be a multiple of a period. */
+typedef struct Doubt {
+    const Expr *position, *boundary;
+    int64_t period;
+} Doubt;
+
 typedef struct Builder {
     Fuser *fuser;
     Context *ctx;
     ExprPool *exprs;
     Step step;
     Kernel *kernel;
-    const Value *root; /* computed here although it is stored; may be NULL */
-    Map computed;      /* from a value and an index to a statement */
+    const Value *root;      /* computed here although it is stored; may be NULL */
+    const bool *is_inlined; /* likewise, by value; may be NULL */
+    int visits;
+    Doubt doubt;  /* if it has a position, the nest is worthless */
+    Map computed; /* from a value and an index to a statement */
     const Epilogue *epilogue;
     Shape *epilogue_indices;
 } Builder;
@@ -31,6 +41,14 @@ void builder_store_epilogue(Builder *builder, const Epilogue *epilogue, const Sh
 /* Stores into a buffer; or into a stored value, wherever that lies. */
 void builder_store_buffer(Builder *builder, int statement, Buffer *buffer, const Shape *index);
 void builder_store(Builder *builder, int statement, const Value *value, Shape index);
+/* Stores into the input that the value is a view of. */
+void builder_store_through(Builder *builder, int statement, const Value *view, Shape index);
+/* The same for the element of an OP_STORE's values at `index`, which has indices. */
+void builder_store_indexed(Builder *builder, const Node *store, const Shape *index);
+/* Inlining has made the nest too large to be worth finishing. */
+bool builder_is_overgrown(const Builder *builder);
+/* Schedules the step, and adds it to the program. */
+void finish_step(Builder *builder);
 /* Moves an index into a piece to one into its concat or update. */
 Shape index_in_assembly(Fuser *fuser, const Node *assembly, int piece, Shape index);
 /* Writes the element of a scatter's values at `index` to where its indices say. */

@@ -1,121 +1,39 @@
 #include "fuse/fuse.h"
 
-#include "base/integer.h"
-#include "fuse/builder.h"
+#include "fuse/run.h"
+#include "ir/region.h"
 
-/* Moves each buffer's fixed offset out of a plain nest, so that the pieces of a concat or a split
- * can share their code. */
-static void rebase_buffers(Builder *builder) {
-    Step *step = &builder->step;
-    Nest *nest = &builder->kernel->nest;
-    for (int parameter = 0; parameter < step->buffers.count; parameter++) {
-        int64_t first = INT64_MAX;
-        for (Statement *s = nest->statements.at; s < nest->statements.at + nest->statements.count;
-             s++)
-            if (statement_touches_memory(s) && s->parameter == parameter)
-                first = min_i64(first, max_i64(s->index->min, 0));
-        for (Statement *s = nest->statements.at; s < nest->statements.at + nest->statements.count;
-             s++)
-            if (statement_touches_memory(s) && s->parameter == parameter)
-                s->index = expr_addi(s->index, -first);
-        step->starts[parameter] =
-            first * (int64_t)dtype_size(step->buffers.at[parameter]->type.dtype);
-    }
-}
-
-static void finish_step(Builder *builder) {
-    Program *program = builder->fuser->program;
-    builder->step.starts = NEW_ARRAY(builder->ctx, int64_t, builder->step.buffers.count);
-    if (!builder->kernel->routine) {
-        simplify_axes(builder->ctx, &builder->kernel->nest);
-        rebase_buffers(builder);
-    }
-    schedule_step(&builder->step, program);
-    VEC_PUSH(builder->ctx, program->steps, builder->step);
-}
-
-static void add_anchored_step(Fuser *fuser, const Epilogue *epilogue) {
-    const Node *anchor = epilogue->at[0]->node;
-    Builder builder = builder_start(fuser, "reduce", anchor->origin, VEC_LAST(*epilogue));
-    Shape index = is_tile_op(anchor->op)  ? build_tile_call(&builder, anchor)
-                  : anchor->op == OP_SCAN ? builder_span_scan(&builder, anchor)
-                                          : builder_span(&builder, &anchor->results->type.shape);
-    builder_store_epilogue(&builder, epilogue, &index);
-    finish_step(&builder);
-}
-
-static void add_ranking_step(Fuser *fuser, const Node *node) {
-    Builder builder = builder_start(fuser, op_info(node->op)->name, node->origin, NULL);
-    build_ranking_call(&builder, node);
-    finish_step(&builder);
-}
-
-static void add_map_step(Fuser *fuser, const Value *value) {
-    Builder builder = builder_start(fuser, "map", value->node->origin, value);
-    Shape index = builder_span(&builder, &value->type.shape);
-    builder_store(&builder, builder_compute(&builder, value, index), value, index);
-    finish_step(&builder);
-}
-
-void add_copy_step(Fuser *fuser, const Value *value, Buffer *to, const char *name) {
-    if (value_max_elements(value) == 0 || fuser->buffers[value->id] == to)
-        return;
-    Builder builder = builder_start(fuser, "map", name, NULL);
-    Shape index = builder_span(&builder, &value->type.shape);
-    builder_store_buffer(&builder, builder_compute(&builder, value, index), to, &index);
-    finish_step(&builder);
-}
-
-void add_buffer_copy_step(Fuser *fuser, Buffer *from, Buffer *to, const char *name) {
-    if (type_max_bytes(&to->type) == 0 || from == to)
-        return;
-    Builder builder = builder_start(fuser, "map", name, NULL);
-    Shape index = builder_span(&builder, &to->type.shape);
-    builder_store_buffer(&builder, builder_load(&builder, from, &index), to, &index);
-    finish_step(&builder);
-}
-
-static bool is_in_place(const Fuser *fuser, const Node *assembly, int operand) {
-    const Value *piece = assembly->inputs[operand];
-    return fate_of(&fuser->partition, piece)->is_in_user ||
-           (operand == 0 && fuser->buffers[piece->id] &&
-            fuser->buffers[piece->id] == fuser->buffers[assembly->results->id]);
-}
-
-/* Writes an operand into the assembly that takes it. */
-static void add_piece_step(Fuser *fuser, const Node *assembly, int operand) {
-    const Value *value = assembly->inputs[operand];
-    if (value_max_elements(value) == 0 || is_in_place(fuser, assembly, operand) ||
-        (assembly->op == OP_SCATTER && operand == 1))
-        return;
-    Builder builder = builder_start(fuser, "map", assembly->origin, NULL);
-    Shape index = builder_span(&builder, &value->type.shape);
-    if (assembly->op == OP_SCATTER && operand == 2)
-        builder_scatter(&builder, assembly, &index);
-    else
-        builder_store(&builder, builder_compute(&builder, value, index), assembly->results,
-                      index_in_assembly(fuser, assembly, operand, index));
-    finish_step(&builder);
-}
-
-static void add_steps(Fuser *fuser, const Node *node) {
+static bool needs_steps(const Fuser *fuser, const Node *node) {
     const Value *value = node->results;
-    const Fate *fate = fate_of(&fuser->partition, value);
-    if (!fate->is_stored || value->is_constant || value_max_elements(value) == 0)
-        return;
-    if (fate->epilogue) {
-        add_anchored_step(fuser, fate->epilogue);
-    } else if (is_ranking_op(node->op)) {
-        add_ranking_step(fuser, node);
-    } else if (is_assembly(node->op)) {
-        for (int i = 0; i < node->input_count; i++)
-            add_piece_step(fuser, node, i);
-    } else {
-        add_map_step(fuser, value);
-    }
+    return fate_of(&fuser->partition, value)->is_stored && !value->is_constant &&
+           value_max_elements(value) > 0;
 }
 
-Program *fuse_graph(Graph *graph, const Target *target, int threads) {
+/* Steps may wait past a check, but not past a region's edge or a node that reads their results. */
+static bool ends_run(const Node *node) {
+    return node_opens_region(node) || node->op == OP_YIELD || node->op == OP_MEASURE;
+}
+
+static void add_all_steps(Fuser *fuser, const Graph *graph) {
+    const NodeList none = {0};
+    NodeList stores = {0};
+    Run run = run_create(fuser);
+    for (int i = 0; i < graph->nodes.count; i++) {
+        Node *node = graph->nodes.at[i];
+        if (node->op == OP_STORE)
+            VEC_PUSH(fuser->ctx, stores, node);
+        if (ends_run(node))
+            run_flush(&run, i, &none);
+        if (add_control_steps(fuser, node) || !needs_steps(fuser, node) ||
+            run_try_to_add(&run, node, i))
+            continue;
+        run_flush(&run, i, &none);
+        add_steps(fuser, node);
+    }
+    run_flush(&run, graph->nodes.count, &stores);
+}
+
+Program *fuse_graph(Graph *graph, const Target *target, int threads, bool fuses_runs) {
     Context *ctx = graph->ctx;
     Program *program = NEW(ctx, Program);
     *program = (Program){.ctx = ctx, .exprs = graph->exprs, .target = target, .threads = threads};
@@ -124,11 +42,10 @@ Program *fuse_graph(Graph *graph, const Target *target, int threads) {
                    program,
                    NEW_ARRAY(ctx, Buffer *, graph->value_count),
                    NEW_ARRAY(ctx, Buffer **, graph->value_count),
-                   NEW_ARRAY(ctx, const Expr **, graph->value_count)};
+                   NEW_ARRAY(ctx, const Expr **, graph->value_count),
+                   fuses_runs};
     bind_boundaries(&fuser);
-    for (int i = 0; i < graph->nodes.count; i++)
-        if (!add_control_steps(&fuser, graph->nodes.at[i]))
-            add_steps(&fuser, graph->nodes.at[i]);
+    add_all_steps(&fuser, graph);
     /* An output that is an input, a constant or listed twice is a copy. */
     for (int i = 0; i < graph->outputs.count; i++)
         add_copy_step(&fuser, graph->outputs.at[i]->inputs[0], program->outputs.at[i],

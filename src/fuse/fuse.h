@@ -5,6 +5,7 @@
 #include "loop/program.h"
 
 /* The graph must be sorted and folded. The program's weights point into it. */
-Program *fuse_graph(Graph *graph, const Target *target, int threads);
+/* Without `fuses_runs`, no kernel has several results or reads through a concat or an update. */
+Program *fuse_graph(Graph *graph, const Target *target, int threads, bool fuses_runs);
 
 #endif

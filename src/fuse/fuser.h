@@ -12,6 +12,7 @@ typedef struct Fuser {
     Buffer **buffers;           /* by value */
     Buffer ***results;          /* by the token of a loop or a join: a buffer for each result */
     const Expr ***piece_starts; /* by concat: where along its axis each operand starts */
+    bool fuses_runs;
 } Fuser;
 
 Buffer *fuser_add_buffer(Fuser *fuser, Space space, const Type *type);
@@ -20,6 +21,11 @@ Buffer *fuser_buffer(Fuser *fuser, const Value *value);
 /* Gives their buffers to the values that cross a boundary: ports, state and regions' results. */
 void bind_boundaries(Fuser *fuser);
 
+/* The steps of one stored value, or of one OP_STORE. */
+void add_steps(Fuser *fuser, const Node *node);
+void add_store_step(Fuser *fuser, const Node *store);
+/* Whether an operand needs no step of its own to lie in its assembly. */
+bool piece_is_in_place(const Fuser *fuser, const Node *assembly, int operand);
 /* A step that writes the value into the buffer, unless it lies there. */
 void add_copy_step(Fuser *fuser, const Value *value, Buffer *to, const char *name);
 /* The same from a buffer. */

@@ -119,7 +119,7 @@ static bool enters_region(const Use *use) {
 
 static Site site_of_use(const Partition *partition, const Site *sites, const Use *use) {
     const Node *user = use->user;
-    if (user->op == OP_LOOP || is_assembly(user->op)) {
+    if (user->op == OP_LOOP || user->op == OP_STORE || is_assembly(user->op)) {
         Site site = new_kernel(partition, use);
         site.repeats = (user->op == OP_SCATTER && use->operand == 1) || enters_region(use);
         return site;
@@ -145,7 +145,8 @@ static Site common_site(const Partition *partition, const Site *sites, const Val
 static bool crosses_boundary(const Value *value) {
     FOR_EACH_USE (use, value) {
         const OpInfo *user = op_info(use->user->op);
-        if ((user->is_port || user->is_foreign) && use->user->op != OP_LOOP)
+        bool is_address = use->user->op == OP_STORE && use->operand == 0;
+        if ((user->is_port || user->is_foreign) && use->user->op != OP_LOOP && !is_address)
             return true;
     }
     return false;

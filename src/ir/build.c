@@ -185,11 +185,7 @@ Value *build_transpose(Value *x, const Ints *order) {
 }
 
 Value *build_move_axis(Value *x, int from, int to) {
-    Ints order = {.count = value_rank(x)};
-    for (int axis = 0, next = 0; axis < order.count; axis++) {
-        next += next == from;
-        order.at[axis] = axis == to ? from : next++;
-    }
+    Ints order = permutation_moving(value_rank(x), from, to);
     return build_transpose(x, &order);
 }
 
@@ -211,12 +207,16 @@ Value *build_slice(Value *x, const Shape *starts, const Ints *steps, const Shape
 }
 
 Value *build_slice_axis(Value *x, int axis, const Expr *start, const Expr *size) {
+    return build_slice_stepped(x, axis, start, size, 1);
+}
+
+Value *build_slice_stepped(Value *x, int axis, const Expr *start, const Expr *size, int64_t step) {
     Shape starts = x->type.shape;
     Shape sizes = x->type.shape;
     Ints steps = {.count = sizes.rank};
     for (int i = 0; i < sizes.rank; i++) {
         starts.dims[i] = i == axis ? start : expr_const(start->pool, 0);
-        steps.at[i] = 1;
+        steps.at[i] = i == axis ? step : 1;
     }
     sizes.dims[axis] = size;
     return build_slice(x, &starts, &steps, &sizes);

@@ -51,6 +51,7 @@ Value *build_move_axis(Value *x, int from, int to);
 Value *build_regroup(Value *x, int begin, int end, const Shape *dims);
 Value *build_slice(Value *x, const Shape *starts, const Ints *steps, const Shape *sizes);
 Value *build_slice_axis(Value *x, int axis, const Expr *start, const Expr *size);
+Value *build_slice_stepped(Value *x, int axis, const Expr *start, const Expr *size, int64_t step);
 /* Adds leading axes where `shape` has more. */
 Value *build_broadcast(Value *x, const Shape *shape);
 Value *build_pad(Value *x, Value *fill, const Shape *before, const Shape *after);

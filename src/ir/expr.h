@@ -56,6 +56,8 @@ const Expr *expr_div(const Expr *a, const Expr *b);
 const Expr *expr_mod(const Expr *a, const Expr *b);
 const Expr *expr_min(const Expr *a, const Expr *b);
 const Expr *expr_max(const Expr *a, const Expr *b);
+/* By the kind of an atom that has two operands. */
+const Expr *expr_combine(ExprKind kind, const Expr *left, const Expr *right);
 const Expr *expr_addi(const Expr *a, int64_t b);
 const Expr *expr_muli(const Expr *a, int64_t b);
 const Expr *expr_divi(const Expr *a, int64_t b);

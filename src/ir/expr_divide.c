@@ -52,16 +52,12 @@ static const Expr *fixed_quotient(const Expr *x, const Expr *divisor) {
     return x->min >= 0 && expr_proves_less(x, divisor) ? expr_const(x->pool, 0) : NULL;
 }
 
-static int64_t gcd(int64_t a, int64_t b) {
-    return b == 0 ? (a < 0 ? -a : a) : gcd(b, a % b);
-}
-
 /* The largest g that divides `divisor` and writes x as g * quotient + rest with the rest below g:
  * then the rest cannot carry. Returns 1 if there is none. */
 static int64_t split_low_digit(const Expr *x, int64_t divisor, Split *digits) {
     int64_t best = 1;
     for (int i = 0; i < expr_term_count(x); i++) {
-        int64_t g = gcd(expr_term(x, i).factor, divisor);
+        int64_t g = greatest_divisor(expr_term(x, i).factor, divisor);
         if (g <= best)
             continue;
         Split split = split_multiples(x, expr_const(x->pool, g));

@@ -34,6 +34,16 @@ bool expr_uses(const Expr *e, const Expr *symbol) {
     return e->left && (expr_uses(e->left, symbol) || expr_uses(e->right, symbol));
 }
 
+const Expr *expr_combine(ExprKind kind, const Expr *left, const Expr *right) {
+    switch (kind) {
+    case EXPR_MUL: return expr_mul(left, right);
+    case EXPR_DIV: return expr_div(left, right);
+    case EXPR_MOD: return expr_mod(left, right);
+    case EXPR_MIN: return expr_min(left, right);
+    default: return expr_max(left, right);
+    }
+}
+
 const Expr *expr_substitute(const Expr *e, const Expr *symbol, const Expr *replacement) {
     if (e == symbol)
         return replacement;
@@ -48,13 +58,7 @@ const Expr *expr_substitute(const Expr *e, const Expr *symbol, const Expr *repla
     }
     const Expr *left = expr_substitute(e->left, symbol, replacement);
     const Expr *right = expr_substitute(e->right, symbol, replacement);
-    switch (e->kind) {
-    case EXPR_MUL: return expr_mul(left, right);
-    case EXPR_DIV: return expr_div(left, right);
-    case EXPR_MOD: return expr_mod(left, right);
-    case EXPR_MIN: return expr_min(left, right);
-    default: return expr_max(left, right);
-    }
+    return expr_combine(e->kind, left, right);
 }
 
 const Expr *expr_stride(const Expr *e, const Expr *symbol) {

@@ -1,5 +1,9 @@
 #include "ir/index.h"
 
+#include <stdlib.h>
+
+#include "base/integer.h"
+
 static const Expr *flatten_axes(ExprPool *exprs, const Shape *index, const Shape *shape, int begin,
                                 int end) {
     const Expr *flat = expr_const(exprs, 0);
@@ -42,6 +46,34 @@ const Expr *index_stride(const Expr *offset, const Shape *variables, int axis) {
         if (!expr_is(variables->dims[other], 0) && expr_uses(stride, variables->dims[other]))
             return NULL;
     return stride;
+}
+
+static bool lies_below(const Expr *a, const Expr *b) {
+    return a->max < b->min ||
+           expr_proves_less(expr_largest(a), expr_muli(expr_largest(expr_muli(b, -1)), -1));
+}
+
+/* Two numbers differ if a digit does. The strides suggest the bases, largest first. */
+static bool differ_in_a_digit(const Expr *a, const Expr *b, int64_t below) {
+    if (lies_below(a, b) || lies_below(b, a))
+        return true;
+    int64_t base = 1;
+    for (const Expr *e = a; e; e = e == a && a != b ? b : NULL)
+        for (int i = 0; i < e->term_count; i++)
+            base =
+                llabs(e->terms[i].factor) < below ? max_i64(base, llabs(e->terms[i].factor)) : base;
+    return base > 1 && (lies_below(expr_divi(a, base), expr_divi(b, base)) ||
+                        lies_below(expr_divi(b, base), expr_divi(a, base)) ||
+                        differ_in_a_digit(expr_modi(a, base), expr_modi(b, base), base));
+}
+
+bool indices_are_disjoint(const Expr *a, const Expr *b) {
+    int64_t divisor = 0;
+    for (const Expr *e = a; e; e = e == a && a != b ? b : NULL)
+        for (int i = 0; i < (e->kind == EXPR_SUM ? e->term_count : 1); i++)
+            divisor = greatest_divisor(divisor, e->kind == EXPR_SUM ? e->terms[i].factor : 1);
+    return (divisor > 1 && (a->constant - b->constant) % divisor != 0) ||
+           differ_in_a_digit(a, b, INT64_MAX);
 }
 
 /* Only the axes that the reshape mixes meet in one expression. */

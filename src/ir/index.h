@@ -13,6 +13,9 @@ Shape index_variables(const Shape *shape);
 /* The fixed step of `offset` along one axis of such an index, or NULL if it has none. */
 const Expr *index_stride(const Expr *offset, const Shape *variables, int axis);
 
+/* True only if no value of the one equals any of the other, whatever variables they share. */
+bool indices_are_disjoint(const Expr *a, const Expr *b);
+
 /* Where in its operand a view finds the element at `index`; or where an update puts it. */
 Shape index_before_view(const Node *view, const Shape *index);
 /* Where a reshape or a transpose puts its operand's element at `index`. */

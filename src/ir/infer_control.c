@@ -107,6 +107,19 @@ void infer_keep(const Node *node, Type *result) {
             "it takes a state, and a value of that type");
 }
 
+void infer_store(const Node *node, Type *result) {
+    const Value *view = node->inputs[0];
+    require(node, value_behind_views(view)->node->op == OP_INPUT, "only an input can be written");
+    if (node->input_count == 2) {
+        require(node, type_equal(&view->type, &node->inputs[1]->type),
+                "the values must fill the view");
+        return;
+    }
+    Node scatter = *node;
+    scatter.inputs = (Value *[]){node->inputs[0], node->inputs[2], node->inputs[1]};
+    infer_scatter(&scatter, result);
+}
+
 void infer_dimension(const Node *node, Type *result) {
     (void)result;
     const Expr *symbol = node->attrs.dimension.symbol;

@@ -69,6 +69,7 @@ static const OpInfo ops[OP_END] = {
                   .fields = {FIELD("name", STRING, state.name), FIELD("grows", BOOL, state.grows),
                              FIELD("type", TYPE, state.type)}},
     [OP_KEEP] = {"keep", 2, 2, 0, .is_port = true, .infer = infer_keep},
+    [OP_STORE] = {"store", 2, 3, 0, .is_port = true, .infer = infer_store},
     [OP_DIMENSION] = {"dimension", 0, 0, 0, .is_port = true, .infer = infer_dimension,
                       .fields = {FIELD("name", STRING, dimension.name),
                                  FIELD("symbol", EXPR, dimension.symbol),

@@ -45,6 +45,15 @@ const Expr *shape_product(ExprPool *pool, const Shape *shape, int begin, int end
     return product;
 }
 
+/* Sizes that both shapes have cancel first, since a sum of symbols does not divide a product. */
+const Expr *shape_quotient(ExprPool *pool, Shape from, Shape to) {
+    for (int i = 0; i < to.rank; i++)
+        for (int k = 0; k < from.rank; k++)
+            if (from.dims[k] == to.dims[i])
+                from.dims[k] = to.dims[i] = expr_const(pool, 1);
+    return expr_div(shape_product(pool, &from, 0, from.rank), shape_product(pool, &to, 0, to.rank));
+}
+
 void shapes_match_runs(ExprPool *pool, const Shape *from, const Shape *to, int *from_axis,
                        int *to_axis) {
     for (int from_end = *from_axis + 1; from_end <= from->rank; from_end++) {
@@ -113,6 +122,15 @@ Ints permutation_identity(int rank) {
     Ints order = {.count = rank};
     for (int axis = 0; axis < rank; axis++)
         order.at[axis] = axis;
+    return order;
+}
+
+Ints permutation_moving(int rank, int from, int to) {
+    Ints order = {.count = rank};
+    for (int axis = 0, next = 0; axis < rank; axis++) {
+        next += next == from;
+        order.at[axis] = axis == to ? from : next++;
+    }
     return order;
 }
 

@@ -46,6 +46,8 @@ bool shape_is_static(const Shape *shape);
 Ints shape_bounds(const Shape *shape);
 /* The product of the axes from `begin` to before `end`. */
 const Expr *shape_product(ExprPool *pool, const Shape *shape, int begin, int end);
+/* The elements of the one over those of the other. */
+const Expr *shape_quotient(ExprPool *pool, Shape from, Shape to);
 /* For two shapes of as many elements: advances each position past the shortest run of axes, of at
  * least one in `from`, such that the runs have as many elements. With none, both reach their end.
  */
@@ -65,6 +67,8 @@ int64_t tensor_elements(const Tensor *tensor);
 size_t tensor_bytes(const Tensor *tensor);
 
 Ints permutation_identity(int rank);
+/* Moves one axis, and keeps the order of the others. */
+Ints permutation_moving(int rank, int from, int to);
 bool permutation_is_identity(const Ints *order);
 Ints permutation_inverse(const Ints *order);
 /* The one transpose that equals a transpose by `first` and then one by `second`. */

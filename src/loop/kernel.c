@@ -65,7 +65,7 @@ bool *nest_dependence(Context *ctx, const Nest *nest, const Expr *variable) {
     return depends;
 }
 
-Access index_access(const Expr *index, const Expr *variable, int lanes) {
+LaneAccess index_access(const Expr *index, const Expr *variable, int lanes) {
     const Expr *vector = expr_variable("vector", expr_ceil_divi(variable->limit, lanes));
     const Expr *lane =
         expr_variable("lane", expr_const(index->pool, min_i64(lanes, variable->max + 1)));

@@ -124,12 +124,12 @@ bool *nest_dependence(Context *ctx, const Nest *nest, const Expr *variable);
 
 /* How an index moves across the lanes of a vector along `variable`, which starts at a multiple of
  * the number of lanes. */
-typedef enum Access {
+typedef enum LaneAccess {
     ACCESS_SAME,
     ACCESS_NEXT,
     ACCESS_SCATTERED
-} Access;
+} LaneAccess;
 
-Access index_access(const Expr *index, const Expr *variable, int lanes);
+LaneAccess index_access(const Expr *index, const Expr *variable, int lanes);
 
 #endif

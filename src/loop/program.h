@@ -27,6 +27,7 @@ struct Buffer {
      */
     int64_t offset;
     const Value *constant; /* what a weight holds */
+    bool is_written;       /* of an input */
     bool grows;            /* as OP_STATE */
     int level;             /* its place in the program's stack */
     BufferList under;      /* those lower in the stack that are alive at some time with it */

@@ -97,13 +97,15 @@ static void stack_buffers(Program *program, const Lifetimes *placed) {
     }
 }
 
-void memory_plan(Program *program) {
+void memory_plan(Program *program, bool reuses_buffers) {
     program->weights_bytes = place_in_row(program, SPACE_WEIGHTS, sizeof(tsr_weights_header));
     program->state_bytes = place_in_row(program, SPACE_STATE, 0);
     program->scratch_bytes = worker_scratch(program);
     int64_t all_scratch = program->scratch_bytes * program->threads;
     Lifetimes lifetimes = find_lifetimes(program);
     program->peak_live_bytes = all_scratch + peak_live_bytes(program, &lifetimes);
+    for (int i = 0; i < lifetimes.count && !reuses_buffers; i++)
+        lifetimes.at[i].first = 0;
     program->arena_bytes = place_in_arena(&lifetimes, all_scratch);
     if (program->dimensions.count > 0)
         stack_buffers(program, &lifetimes);

@@ -6,6 +6,6 @@
 
 /* Sets the buffers' offsets and the program's sizes. Weights lie in the order of the buffer list.
  */
-void memory_plan(Program *program);
+void memory_plan(Program *program, bool reuses_buffers);
 
 #endif

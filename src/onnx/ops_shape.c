@@ -6,16 +6,6 @@ static const Expr *product(const Call *call, const Shape *shape, int begin, int 
     return shape_product(call->graph->exprs, shape, begin, end);
 }
 
-/* Sizes that both shapes have cancel first, since a sum of symbols does not divide a product. */
-static const Expr *inferred_size(const Call *call, Shape from, Shape to) {
-    for (int i = 0; i < to.rank; i++) {
-        for (int k = 0; k < from.rank; k++)
-            if (from.dims[k] == to.dims[i])
-                from.dims[k] = to.dims[i] = call_expr(call, 1);
-    }
-    return expr_div(product(call, &from, 0, from.rank), product(call, &to, 0, to.rank));
-}
-
 static Value *lower_reshape(Call *call) {
     Value *x = call_input(call, 0);
     SizeList sizes = call_sizes_input(call, 1);
@@ -38,7 +28,7 @@ static Value *lower_reshape(Call *call) {
     if (inferred >= 0) {
         call_require(call, product(call, &shape, 0, shape.rank)->max > 0,
                      "a -1 beside a size of 0 could be anything");
-        shape.dims[inferred] = inferred_size(call, x->type.shape, shape);
+        shape.dims[inferred] = shape_quotient(call->graph->exprs, x->type.shape, shape);
     }
     return build_reshape(x, &shape);
 }

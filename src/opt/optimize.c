@@ -26,11 +26,16 @@ static void check_rule_name(Context *ctx, const char *name) {
     fail(ctx, TSM_INVALID, "there is no rule '%s'; the rules are %s", name, text_string(&names));
 }
 
-static bool is_enabled(const Rule *rule, const RewriteOptions *options) {
+bool rewrite_is_enabled(const RewriteOptions *options, const char *name) {
     for (int i = 0; i < options->disabled.count; i++)
-        if (strcmp(rule->name, options->disabled.at[i]) == 0)
+        if (strcmp(name, options->disabled.at[i]) == 0)
             return false;
-    return !(rule->export == EXPORT_NEVER && options->is_for_export);
+    return true;
+}
+
+static bool is_enabled(const Rule *rule, const RewriteOptions *options) {
+    return rewrite_is_enabled(options, rule->name) &&
+           !(rule->export == EXPORT_NEVER && options->is_for_export);
 }
 
 static void enter_phase(Optimizer *optimizer, Phase phase) {

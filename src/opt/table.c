@@ -91,5 +91,9 @@ const Rule rewrite_rules[] = {
     RULE(merge_sibling_matmuls, ON(MATMUL) | ON(MAP), PHASE_SIBLINGS, .export = EXPORT_NEVER),
     RULE(merge_sibling_convs, ON(CONV) | ON(MAP), PHASE_SIBLINGS, .export = EXPORT_NEVER),
     {"merge_duplicates", NULL, UINT64_MAX},
+
+    /* Later passes, which can be switched off in the same way. */
+    {"fuse_through_views"},
+    {"reuse_buffers"},
     {NULL},
 };

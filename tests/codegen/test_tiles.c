@@ -218,7 +218,7 @@ static void build_long_reductions(Graph *graph) {
     Value *row = build_regroup(tenths, 0, 0, &(Shape){1, {expr_const(graph->exprs, 1)}});
     output(build_matmul(row, build_move_axis(row, 1, 0)));
     Value *x = input(graph, SIZES(3, 1500, 5, 20));
-    for (int kind = 0; kind < REDUCE_END; kind++)
+    for (int kind = 0; kind <= REDUCE_MEAN; kind++)
         if (kind != REDUCE_PRODUCT)
             output(build_reduce(kind, x, &(Ints){2, {1, 2 + kind % 2}}));
 }

@@ -93,7 +93,7 @@ static void every_rule_passes_its_cases_and_is_in_the_manual(Context *ctx) {
     }
     const char *manual = read_text(ctx, TENSMITH_SOURCE_DIR "/docs/rewrites.md");
     for (const Rule *rule = rewrite_rules; rule->name; rule++)
-        if (!strstr(text_string(&all), context_format(ctx, "=> %s ", rule->name)) ||
+        if ((rule->ops && !strstr(text_string(&all), context_format(ctx, "=> %s ", rule->name))) ||
             !strstr(manual, context_format(ctx, "`%s`", rule->name)))
             fail(ctx, TSM_INTERNAL, "%s lacks a case, or a row in the manual", rule->name);
 }
