@@ -138,11 +138,13 @@ TSM_API tsm_status tsm_options_set_max_rewrites(tsm_options *options, int64_t co
 
 /* Where a model comes from: an ONNX file, or a graph in text form if the path ends in ".tsm". If
  * `bytes` is set, they are the file's content, needed only during the call, and `path` may be NULL;
- * external data is looked for beside `path`. */
+ * external data is looked for beside `path`. If `trace` is set, it is the model; see trace.h. */
+typedef struct tsm_trace tsm_trace;
 typedef struct tsm_source {
     const char *path;
     const void *bytes;
     size_t size;
+    tsm_trace *trace;
 } tsm_source;
 
 /* Compiled and loaded. It stays usable in the child of a fork, whatever other threads were doing.
@@ -176,6 +178,7 @@ typedef struct tsm_port {
     const int64_t *least_sizes;
     const char *const
         *dimensions; /* for each axis, the name of the dimension that it is, or NULL */
+    bool is_written; /* an input that traced code writes in place; it may overlap no other tensor */
 } tsm_port;
 
 TSM_API size_t tsm_model_input_count(const tsm_model *model);

@@ -122,7 +122,8 @@ static PyObject *describe_port(const tsm_port *port) {
         if (!size || PyTuple_SetItem(shape, (Py_ssize_t)axis, size) < 0)
             Py_CLEAR(shape);
     }
-    return Py_BuildValue("ysN", port->name, tsm_dtype_name(port->dtype), shape);
+    return Py_BuildValue("ysNO", port->name, tsm_dtype_name(port->dtype), shape,
+                         port->is_written ? Py_True : Py_False);
 }
 
 static PyObject *describe_ports(PyObject *handle,

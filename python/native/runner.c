@@ -51,10 +51,11 @@ static bool hold_input(Call *call, PyObject *value, int flags,
                        bool (*accepts)(const Py_buffer *, const tsm_port *)) {
     size_t index = call->buffer_count;
     Py_buffer *buffer = &call->buffers[index];
+    const tsm_port *port = tsm_model_input(call->runner->model, index);
+    flags |= port->is_written ? PyBUF_WRITABLE : 0;
     if (!value || PyObject_GetBuffer(value, buffer, flags) < 0)
         return false;
     call->buffer_count++;
-    const tsm_port *port = tsm_model_input(call->runner->model, index);
     if (!accepts(buffer, port))
         return false;
     tsm_tensor *input = &call->inputs[index];

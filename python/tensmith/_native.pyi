@@ -9,7 +9,7 @@ _Handle = NewType("_Handle", object)
 _State = NewType("_State", object)
 _Source: TypeAlias = tuple[bytes | None, bytes | None]
 _Settings: TypeAlias = list[tuple[str, object]]
-_Port: TypeAlias = tuple[bytes, str, tuple[int | bytes | None, ...]]
+_Port: TypeAlias = tuple[bytes, str, tuple[int | bytes | None, ...], bool]
 
 version: str
 

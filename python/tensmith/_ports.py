@@ -17,20 +17,24 @@ class Port:
 
     A size that varies is the name of its dimension, or else None. A model that compiles when it is
     run has the ports that it declares: `dtype` is None and `shape` is `(...,)` if it does not say.
+    `is_written` marks an input that traced code writes in place.
     """
 
     name: str
     dtype: np.dtype[Any] | None
     shape: tuple[Any, ...]
+    is_written: bool = False
 
 
 UNKNOWN_RANK = (...,)
 
 
-def compiled_port(name: bytes, dtype: str, shape: tuple[int | bytes | None, ...]) -> Port:
+def compiled_port(
+    name: bytes, dtype: str, shape: tuple[int | bytes | None, ...], is_written: bool
+) -> Port:
     text = _decoded(name)
     sizes = tuple(_decoded(size) if isinstance(size, bytes) else size for size in shape)
-    return Port(text, _dtype(text, dtype), sizes)
+    return Port(text, _dtype(text, dtype), sizes, is_written)
 
 
 def declared_port(entry: Mapping[str, Any]) -> Port:
@@ -60,7 +64,20 @@ def prepare(ports: Sequence[Port], inputs: object) -> list[NDArray[Any]]:
             f"the model takes {_quoted(names)}"
         )
     _check_names(names, inputs)
-    return [_conform(port, as_array(port.name, inputs[port.name])) for port in ports]
+    arrays = [_conform(port, as_array(port.name, inputs[port.name])) for port in ports]
+    for port, array in zip(ports, arrays, strict=True):
+        if port.is_written and not _is_writable_view(array, port.name, inputs[port.name]):
+            raise InvalidError(
+                f"input {port.name!r} is written in place, so it must be a writable array that is "
+                f"dense and aligned"
+            )
+    return arrays
+
+
+def _is_writable_view(array: NDArray[Any], name: str, given: object) -> bool:
+    return array.flags.writeable and (
+        array.size == 0 or np.may_share_memory(array, as_array(name, given))
+    )
 
 
 def _check_names(names: Sequence[str], inputs: Mapping[object, object]) -> None:

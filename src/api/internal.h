@@ -62,6 +62,8 @@ tsm_status api_set(tsm_options *options, ApiBody body, Setting setting);
 
 const CompileOptions *api_options(const tsm_options *options);
 Source api_source(Context *ctx, const tsm_source *source);
+/* A graph of the context's own. */
+Source api_trace_source(Context *ctx, tsm_trace *owner);
 /* Checks that the tensor is well formed. The result shares its data. */
 Tensor api_tensor(Context *ctx, const tsm_tensor *tensor);
 /* One block for tsm_free, with room for `bytes` that are not set. NULL when there is no memory. */

@@ -13,6 +13,8 @@ typedef struct Request {
 
 Source api_source(Context *ctx, const tsm_source *source) {
     api_require(ctx, source, "source");
+    if (source->trace)
+        return api_trace_source(ctx, source->trace);
     if (!source->bytes && !source->path)
         fail(ctx, TSM_INVALID, "the source has neither a path nor bytes");
     return (Source){source->path, {source->bytes, source->size}};
@@ -32,7 +34,8 @@ static tsm_port describe_port(Context *ctx, const tsb_model *model, const tsb_po
                       port->max_sizes,
                       bytes,
                       port->min_sizes,
-                      names};
+                      names,
+                      port->is_written};
 }
 
 static PortList describe_ports(Context *ctx, const tsb_model *model, const char *role,

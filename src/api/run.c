@@ -39,6 +39,21 @@ static const tsm_port *overlap(const Run *run, size_t index) {
     return input ? input : overlap_among(output, &run->model->outputs, run->outputs, index);
 }
 
+/* The first written input that shares memory with another input, or NULL. */
+static const tsm_port *endangered_input(const Run *run, const tsm_port **other) {
+    const PortList *ports = &run->model->inputs;
+    for (size_t i = 0; i < ports->count; i++) {
+        if (!ports->at[i].is_written)
+            continue;
+        const PortList later = {.at = ports->at + i + 1};
+        *other = overlap_among(&run->inputs[i], ports, run->inputs, i);
+        if (*other || (*other = overlap_among(&run->inputs[i], &later, run->inputs + i + 1,
+                                              ports->count - i - 1)))
+            return &ports->at[i];
+    }
+    return NULL;
+}
+
 static bool is_fixed(const tsm_port *port) {
     return !port->rank ||
            memcmp(port->least_sizes, port->sizes, port->rank * sizeof *port->sizes) == 0;
@@ -81,6 +96,11 @@ static void explain(Context *ctx, void *data) {
     const Run *run = data;
     api_require(ctx, run->model, "model");
     const Tensor *inputs = api_tensors_for(ctx, &run->model->inputs, run->inputs, run->input_count);
+    const tsm_port *other = NULL, *written = endangered_input(run, &other);
+    if (written)
+        fail(ctx, TSM_INVALID,
+             "input '%s' is written in place, and overlaps '%s' in memory; pass a copy of one",
+             written->name, other->name);
     api_require_count(ctx, &run->model->outputs, run->output_count);
     if (!run->makes_outputs)
         explain_outputs(ctx, run);
@@ -142,9 +162,10 @@ static Outcome execute(Run *run) {
 }
 
 static tsm_status serve(Run *run) {
-    bool is_sound = run->model &&
-                    tensors_suit(&run->model->inputs, run->inputs, run->input_count) &&
-                    has_sound_outputs(run) && has_sound_state(run);
+    const tsm_port *other;
+    bool is_sound =
+        run->model && tensors_suit(&run->model->inputs, run->inputs, run->input_count) &&
+        !endangered_input(run, &other) && has_sound_outputs(run) && has_sound_state(run);
     run->outcome = is_sound ? execute(run) : (Outcome){TSB_BAD_CALL};
     return run->outcome.status == TSB_OK ? TSM_OK : api_call(explain, run);
 }

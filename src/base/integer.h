@@ -28,4 +28,8 @@ static inline int64_t round_up(int64_t a, int64_t multiple) {
     return ceil_div(a, multiple) * multiple;
 }
 
+static inline int64_t greatest_divisor(int64_t a, int64_t b) {
+    return b == 0 ? (a < 0 ? -a : a) : greatest_divisor(b, a % b);
+}
+
 #endif

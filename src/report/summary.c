@@ -107,6 +107,34 @@ static void write_steps(Text *text, const Json *stats) {
     }
 }
 
+static void write_numbers(Text *text, const char *label, const Json *list) {
+    for (int i = 0; i < list->items.count; i++)
+        text_printf(text, "%s %s", i ? "," : label,
+                    list->items.at[i]->text ? list->items.at[i]->text : "?");
+}
+
+/* Only traced code has them. */
+static void write_accesses(Text *text, const Json *stats) {
+    Context *ctx = text->ctx;
+    const Json *accesses = json_find(stats, "accesses", JSON_ARRAY);
+    if (accesses)
+        text_printf(text, "\n%4s  %-4s %-14s %s\n", "#", "kind", "operation",
+                    "storage, sizes, strides, offset; order");
+    for (int i = 0; accesses && i < accesses->items.count; i++) {
+        const Json *access = accesses->items.at[i];
+        const char *category = json_string(ctx, access, "category");
+        text_printf(text, "%4d  %-4s %-14s %s %s %s +%s", i, category,
+                    json_string(ctx, access, "operation"), json_string(ctx, access, "storage"),
+                    json_string(ctx, access, "sizes"), json_string(ctx, access, "strides"),
+                    json_string(ctx, access, "offset"));
+        write_numbers(text, strchr(category, 'W') ? "; write after write" : "; read after write",
+                      json_member(ctx, access, "after_write", JSON_ARRAY));
+        write_numbers(text, "; write after read",
+                      json_member(ctx, access, "after_reads", JSON_ARRAY));
+        text_puts(text, "\n");
+    }
+}
+
 const char *summary_text(Context *ctx, const Json *stats) {
     Text text = {.ctx = ctx};
     text_printf(&text, "name        %s\n", json_string(ctx, stats, "name"));
@@ -119,6 +147,7 @@ const char *summary_text(Context *ctx, const Json *stats) {
     write_rewrites(&text, stats);
     write_folds(&text, stats);
     write_totals(&text, stats);
+    write_accesses(&text, stats);
     write_steps(&text, stats);
     return text_string(&text);
 }

@@ -7,5 +7,5 @@ endforeach()
 
 add_test(NAME api_exports
          COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:tensmith>
-                 -DHEADER=${PROJECT_SOURCE_DIR}/include/tensmith/tensmith.h -P
+                 -DHEADERS=${PROJECT_SOURCE_DIR}/include/tensmith -P
                  ${CMAKE_CURRENT_SOURCE_DIR}/exports.cmake)

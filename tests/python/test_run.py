@@ -224,3 +224,16 @@ def test_torch_tensors(model):
 
     widen = tensmith.compile(cast(pytest.importorskip("ml_dtypes").bfloat16, np.float32, [3, 4]))
     assert_equal(widen.run({"x": a.bfloat16()}), [a.bfloat16().float().numpy()])
+
+
+def test_a_written_input_is_never_a_copy(tmp_path):
+    path = tmp_path / "negate.tsm"
+    path.write_text("x = input float32[2]\ny = neg(x)\nz = copy(y)\noutput(z)\nstore(x, z)\n")
+    model = tensmith.compile(path)
+    assert model.inputs[0].is_written
+    x = np.array([1, 2, 3, 4], np.float32)
+    assert model.run({"x": x[:2]})[0].tolist() == [-1, -2]
+    assert x.tolist() == [-1, -2, 3, 4]
+    for unfit in (x[::2], np.frombuffer(bytes(8), np.float32)):
+        with pytest.raises(tensmith.InvalidError, match="'x' is written in place"):
+            model.run({"x": unfit})
