@@ -53,25 +53,33 @@ static bool lies_below(const Expr *a, const Expr *b) {
            expr_proves_less(expr_largest(a), expr_muli(expr_largest(expr_muli(b, -1)), -1));
 }
 
+static int64_t largest_stride(const Expr *index, int64_t below) {
+    int64_t largest = 1;
+    for (int i = 0; i < index->term_count; i++)
+        if (llabs(index->terms[i].factor) < below)
+            largest = max_i64(largest, llabs(index->terms[i].factor));
+    return largest;
+}
+
+static int64_t common_stride(const Expr *index) {
+    int64_t divisor = index->kind != EXPR_SUM;
+    for (int i = 0; index->kind == EXPR_SUM && i < index->term_count; i++)
+        divisor = greatest_divisor(divisor, index->terms[i].factor);
+    return divisor;
+}
+
 /* Two numbers differ if a digit does. The strides suggest the bases, largest first. */
 static bool differ_in_a_digit(const Expr *a, const Expr *b, int64_t below) {
     if (lies_below(a, b) || lies_below(b, a))
         return true;
-    int64_t base = 1;
-    for (const Expr *e = a; e; e = e == a && a != b ? b : NULL)
-        for (int i = 0; i < e->term_count; i++)
-            base =
-                llabs(e->terms[i].factor) < below ? max_i64(base, llabs(e->terms[i].factor)) : base;
+    int64_t base = max_i64(largest_stride(a, below), largest_stride(b, below));
     return base > 1 && (lies_below(expr_divi(a, base), expr_divi(b, base)) ||
                         lies_below(expr_divi(b, base), expr_divi(a, base)) ||
                         differ_in_a_digit(expr_modi(a, base), expr_modi(b, base), base));
 }
 
 bool indices_are_disjoint(const Expr *a, const Expr *b) {
-    int64_t divisor = 0;
-    for (const Expr *e = a; e; e = e == a && a != b ? b : NULL)
-        for (int i = 0; i < (e->kind == EXPR_SUM ? e->term_count : 1); i++)
-            divisor = greatest_divisor(divisor, e->kind == EXPR_SUM ? e->terms[i].factor : 1);
+    int64_t divisor = greatest_divisor(common_stride(a), common_stride(b));
     return (divisor > 1 && (a->constant - b->constant) % divisor != 0) ||
            differ_in_a_digit(a, b, INT64_MAX);
 }

@@ -13,7 +13,7 @@ typedef struct Scanning {
 } Scanning;
 
 static int64_t entry(IntList list, int position) {
-    return position < list.count ? list.at[position] : 0;
+    return list.at && position < list.count ? list.at[position] : 0;
 }
 
 static Value *row_of(Value *x, int axis, const Expr *index) {
@@ -95,12 +95,13 @@ static ValueList scan_batch(const Scanning *scanning, const ValueList *inputs, V
             build_reshape(row_of(lengths, call_axis(call, 0, value_rank(lengths)), loop.turn),
                           &(Shape){0}),
             length, NULL);
-    ValueList entries = {0};
+    ValueList entries = *inputs;
+    entries.at = NEW_ARRAY(call->ctx, Value *, inputs->count);
     for (int i = 0; i < inputs->count; i++) {
         Value *x = row_of(inputs->at[i], call_axis(call, 0, value_rank(inputs->at[i])), loop.turn);
         if (i >= scanning->state_count)
             x = build_slice_axis(x, call_axis(call, 0, value_rank(x)), call_expr(call, 0), length);
-        VEC_PUSH(call->ctx, entries, x);
+        entries.at[i] = x;
     }
     ValueList values = scan(scanning, &entries);
     ValueList next = {0};

@@ -253,7 +253,7 @@ static Value *lower_pad(Call *call) {
     }
     call->is_spelt_out = true;
     x = crop(call, x, &margins);
-    for (int axis = 0; axis < value_rank(x); axis++) {
+    for (int axis = 0; axis < margins.added[0].rank; axis++) {
         const Expr *before = margins.added[0].dims[axis];
         const Expr *after = margins.added[1].dims[axis];
         if (!expr_is(before, 0) || !expr_is(after, 0))

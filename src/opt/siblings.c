@@ -153,7 +153,8 @@ static Value *merge_siblings(Node *node, Op op) {
     Branch own;
     if (!find_own_branch(node, op, &own))
         return NULL;
-    Branch branches[MOST_SIBLINGS] = {own};
+    Branch branches[MOST_SIBLINGS];
+    branches[0] = own;
     int count = 1;
     int seen = 0;
     FOR_EACH_USE (use, own.layer->inputs[0]) {

@@ -88,6 +88,7 @@ Value *trace_read(const Traced *tensor) {
     Category category = is_whole(tensor) ? (is_written ? CATEGORY_TRS : CATEGORY_TRD)
                                          : (is_written ? CATEGORY_VRS : CATEGORY_VRD);
     const Access *write = add_access(tensor, category, false)->last_write;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every read follows the defining write */
     return layout_equal(&write->tensor->layout, &tensor->layout)
                ? write->values
                : view_read(tensor, write->content);

@@ -83,7 +83,7 @@ def test_a_function_sees_only_its_own_names():
 
 
 def test_unsupported_operators_count_only_in_functions_that_are_called():
-    unused = f"{LOCAL} Unused (x) => (y) {{ y = Multinomial(x) }}"
-    message = refusal(calling(f"{LOCAL} F0 (x) => (y) {{ [inner] y = Det(x) }}" + unused))
-    assert_mentions(message, "Det (opset 21)", "'inner' in function 'local.F0'")
-    assert "Multinomial" not in message
+    unused = f"{LOCAL} Unused (x) => (y) {{ y = StringNormalizer(x) }}"
+    message = refusal(calling(f"{LOCAL} F0 (x) => (y) {{ [inner] y = ImageDecoder(x) }}" + unused))
+    assert_mentions(message, "ImageDecoder (opset 21)", "'inner' in function 'local.F0'")
+    assert "StringNormalizer" not in message

@@ -154,13 +154,14 @@ def test_random_and_dequantized_constants_stay(optimize):
 
 
 def test_only_the_rank_of_a_declared_type_is_trusted(optimize):
-    model = with_shapes(symbolic("float[n, 3] x", f't = Einsum <equation = "ij->ij"> (x) {DETOUR}'))
+    model = with_shapes(symbolic("float[n, 3] x", f"t = com.microsoft.Trilu(x) {DETOUR}"))
+    model.opset_import.add(domain="com.microsoft", version=1)
     assert ops(optimize(model))["Transpose"] == 2
     model.graph.value_info.append(helper.make_tensor_value_info("t", TensorProto.FLOAT, [1, 3]))
     result = optimize(model)
     assert "Transpose" not in ops(result)
     y, shape = by_onnxruntime(result, {"x": noise(4, 3)})
-    assert np.array_equal(y, noise(4, 3))
+    assert np.array_equal(y, np.triu(noise(4, 3)))
     assert shape.tolist() == [4, 3]
 
 

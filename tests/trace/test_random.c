@@ -12,8 +12,8 @@ enum {
 typedef struct Twin {
     tsm_traced *traced;
     float *first;
-    int rank;
     int64_t sizes[MOST_AXES], strides[MOST_AXES];
+    int rank;
     bool repeats;
 } Twin;
 
