@@ -46,20 +46,35 @@ static Value *attend_by_heads(const Node *node, const Expr *heads) {
 
 /* A decoder meets a prompt once, and then a few queries at a time against its whole cache. Packing
  * the cache would cost far more than those, so they get products of their own. */
-Value *expand_attention(Node *node, const Target *target) {
-    if (node->op != OP_ATTENTION)
-        return NULL;
+static Value *attend_at_once(const Node *node) {
     const Expr *rows = value_dim(node->results, -2);
-    const Shape *shape = &node->results->type.shape;
-    const Expr *heads = shape_product(node->graph->exprs, shape, 0, shape->rank - 2);
-    int64_t head_scores = expr_mul(rows, value_dim(node->inputs[1], -1))->min;
-    if (heads->min > 1 && rows->min > FEW_ROWS &&
-        head_scores * (int64_t)sizeof(float) >= target->l2_bytes / 4)
-        return attend_by_heads(node, heads);
     if (rows->min > FEW_ROWS || rows->max <= FEW_ROWS || rows == value_dim(node->inputs[1], -1))
         return op_info(node->op)->decompose(node->graph, node, node->inputs);
     Value *has_few = build_with_number(FN_LESS_EQUAL, build_size(node->graph, rows), FEW_ROWS);
     Node *few =
         attend_in_branch(node, has_few, true, expr_min(rows, expr_const(rows->pool, FEW_ROWS)));
     return build_join(few, attend_in_branch(node, has_few, false, rows))[0];
+}
+
+Value *expand_attention(Node *node, const Target *target) {
+    if (node->op != OP_ATTENTION)
+        return NULL;
+    const Expr *rows = value_dim(node->results, -2), *keys = value_dim(node->inputs[1], -1);
+    const Shape *shape = &node->results->type.shape;
+    const Expr *heads = shape_product(node->graph->exprs, shape, 0, shape->rank - 2);
+    const Expr *scores = expr_mul(rows, keys);
+    int64_t many = target->l2_bytes / 4 / (int64_t)sizeof(float);
+    if (heads->min <= 1 || scores->max < many)
+        return attend_at_once(node);
+    if (rows->min > FEW_ROWS && scores->min >= many)
+        return attend_by_heads(node, heads);
+    if (rows != keys)
+        return attend_at_once(node);
+    Value *is_small = build_with_number(FN_LESS, build_size(node->graph, scores), (double)many);
+    Node *branch = branch_begin(is_small, true);
+    Value *result = attend_at_once(node);
+    Node *small = branch_end(branch, &result, 1);
+    branch = branch_begin(is_small, false);
+    result = attend_by_heads(node, heads);
+    return build_join(small, branch_end(branch, &result, 1))[0];
 }
