@@ -7,6 +7,7 @@ enum {
     SHORTEST_DOT = 64,
     LONG_ROW = 1024, /* columns: a page of them */
     ROWS_IN_A_BAND = 32,
+    STREAMS = 4,
     LONGEST_VIEW = 8
 };
 
@@ -35,12 +36,26 @@ Value *pack_panels(Value *matrix, int64_t width) {
     return build_move_axis(split, rank - 1, rank - 2);
 }
 
-Value *matmul_as_sum(const Node *node) {
+/* [batch..., M, length, N]: the terms of each sum, from `start` on. */
+static Value *products_from(const Node *node, const Expr *start, const Expr *length) {
     const Shape one = {1, {expr_const(node->graph->exprs, 1)}};
-    Value *a = node->inputs[0];
-    Value *b = node->inputs[1];
-    Value *products = build_binary(FN_MUL, build_regroup(a, value_rank(a), value_rank(a), &one),
-                                   build_regroup(b, value_rank(b) - 2, value_rank(b) - 2, &one));
+    Value *a = build_slice_axis(node->inputs[0], value_rank(node->inputs[0]) - 1, start, length);
+    Value *b = build_slice_axis(node->inputs[1], value_rank(node->inputs[1]) - 2, start, length);
+    return build_binary(FN_MUL, build_regroup(a, value_rank(a), value_rank(a), &one),
+                        build_regroup(b, value_rank(b) - 2, value_rank(b) - 2, &one));
+}
+
+/* A long row is read in a few places at once, which keeps more loads in flight. */
+Value *matmul_as_sum(const Node *node) {
+    const Value *a = node->inputs[0];
+    const Expr *depth = value_dim(a, -1);
+    bool is_long =
+        depth->min >= (int64_t)STREAMS * LONG_ROW && expr_is(expr_modi(depth, STREAMS), 0);
+    const Expr *length = is_long ? expr_divi(depth, STREAMS) : depth;
+    Value *products = products_from(node, expr_const(depth->pool, 0), length);
+    for (int i = 1; is_long && i < STREAMS; i++)
+        products =
+            build_binary(FN_ADD, products, products_from(node, expr_muli(length, i), length));
     Value *sums = build_reduce(REDUCE_SUM, products, &(Ints){1, {value_rank(a) - 1}});
     return build_reshape(sums, &node->results[0].type.shape);
 }

@@ -55,6 +55,21 @@ static void large_heads_are_taken_one_at_a_time(Context *ctx) {
                    "softmax");
 }
 
+static void a_sequence_that_turns_out_long_takes_them_so_too(Context *ctx) {
+    check_at_sizes(ctx,
+                   "symbol n 1..700\nq = input float32[2, n, 3]\nk = input float32[2, 3, n]\n"
+                   "v = input float32[2, n, 2]\ny = attention(q, k, v) scale=0.2\noutput(y)",
+                   "softmax");
+}
+
+static void a_long_row_is_read_in_several_places(Context *ctx) {
+    check_at_sizes(ctx,
+                   "m = input float32[3, 4100]\nv = input float32[4100, 1]\n"
+                   "row = input float32[1, 4100]\nt = transpose(m) order=[1, 0]\n"
+                   "y = matmul(m, v)\nz = matmul(row, t)\noutput(y)\noutput(z)",
+                   "reduce");
+}
+
 static void a_matrix_meets_a_vector_on_either_side(Context *ctx) {
     check_at_sizes(ctx,
                    "m = input float32[96, 1024]\nleft = input float32[1, 96]\n"
@@ -89,6 +104,8 @@ int main(void) {
         GUARDED_TEST(a_product_may_have_no_depth_rows_or_columns),
         GUARDED_TEST(few_queries_read_a_cache_as_it_lies),
         GUARDED_TEST(large_heads_are_taken_one_at_a_time),
+        GUARDED_TEST(a_sequence_that_turns_out_long_takes_them_so_too),
+        GUARDED_TEST(a_long_row_is_read_in_several_places),
         GUARDED_TEST(a_matrix_meets_a_vector_on_either_side),
         GUARDED_TEST(a_long_sum_of_any_length_is_cut_into_runs),
         GUARDED_TEST(threads_share_the_boxes_of_any_size),
