@@ -57,8 +57,9 @@ static void large_heads_are_taken_one_at_a_time(Context *ctx) {
 
 static void a_sequence_that_turns_out_long_takes_them_so_too(Context *ctx) {
     check_at_sizes(ctx,
-                   "symbol n 1..700\nq = input float32[2, n, 3]\nk = input float32[2, 3, n]\n"
-                   "v = input float32[2, n, 2]\ny = attention(q, k, v) scale=0.2\noutput(y)",
+                   "symbol n 1..7\nx = input float32[2, n, 80, 3]\n"
+                   "q = reshape(x) shape=[2, 80 * n, 3]\nk = transpose(q) order=[0, 2, 1]\n"
+                   "v = neg(q)\ny = attention(q, k, v) scale=0.2\noutput(y)",
                    "softmax");
 }
 
