@@ -16,7 +16,7 @@ def export_decoder(repository: str, folder: Path) -> None:
     config = model.config
     count = 2 * config.num_hidden_layers
 
-    class Flat(torch.nn.Module):
+    class Flat(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         def __init__(self) -> None:
             super().__init__()
             self.model = model
