@@ -257,8 +257,7 @@ static Inlining survey_nodes(Survey *survey, const ProtoNodeList *nodes,
     const Catalog *catalog = survey->catalog;
     int64_t opset = within ? catalog_function_opset(catalog, within) : catalog->model->opset;
     Inlining inlining = {0};
-    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): with a function's nodes, `within` is set
-     */
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a function is never NULL */
     for (int i = 0; i < nodes->count; i++) {
         const ProtoNode *node = &nodes->at[i];
         if (!*node->id.domain && (survey->needs_all || opset == 0))
