@@ -189,9 +189,9 @@ Value *rotate_pairs(Value *x, Value *cosines, Value *sines, bool is_interleaved)
     const Expr *turned = expr_muli(pairs, 2);
     const Expr *zero = expr_const(pairs->pool, 0);
     int64_t step = is_interleaved ? 2 : 1;
-    Value *first = slice_with_step(x, last, zero, step, pairs);
+    Value *first = build_slice_stepped(x, last, zero, pairs, step);
     Value *second =
-        slice_with_step(x, last, is_interleaved ? expr_addi(zero, 1) : pairs, step, pairs);
+        build_slice_stepped(x, last, is_interleaved ? expr_addi(zero, 1) : pairs, pairs, step);
     cosines = broadcast_onto(cosines, &first->type.shape);
     sines = broadcast_onto(sines, &first->type.shape);
     Value *parts[] = {subtract(multiply(first, cosines), multiply(second, sines)),

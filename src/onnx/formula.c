@@ -101,18 +101,6 @@ const Expr *reshaped_size(const Value *x, int axis, const Expr *size, bool allow
     return expr_is(size, 0) ? own : NULL;
 }
 
-Value *slice_with_step(Value *x, int axis, const Expr *start, int64_t step, const Expr *size) {
-    Shape starts = {0};
-    Ints steps = {.count = value_rank(x)};
-    Shape sizes = x->type.shape;
-    for (int i = 0; i < value_rank(x); i++) {
-        shape_push(&starts, i == axis ? start : expr_const(start->pool, 0));
-        steps.at[i] = i == axis ? step : 1;
-    }
-    sizes.dims[axis] = size;
-    return build_slice(x, &starts, &steps, &sizes);
-}
-
 Value *pad_axis(Value *x, Value *fill, int axis, const Expr *before, const Expr *after) {
     Shape befores = {0};
     while (befores.rank < value_rank(x))

@@ -78,8 +78,6 @@ Value *broadcast_onto(Value *x, const Shape *shape);
 /* What `size` means in place `axis` of a Reshape's list, where a 0 may copy x's size. NULL if it
  * could be negative, or could mean either of two sizes. */
 const Expr *reshaped_size(const Value *x, int axis, const Expr *size, bool allows_zero);
-/* Slices one axis, and leaves the others. */
-Value *slice_with_step(Value *x, int axis, const Expr *start, int64_t step, const Expr *size);
 /* Pads one axis, and leaves the others. */
 Value *pad_axis(Value *x, Value *fill, int axis, const Expr *before, const Expr *after);
 

@@ -57,7 +57,7 @@ static Value *complex_product(Value *x, Value *factors) {
         return multiply(x, factors);
     Value *parts = build_cast(counter(x, two, 0, value_rank(factors)), x->type.dtype);
     Value *crossed = multiply(part(factors, 0, 1), plus(times(parts, 2), -1));
-    Value *swapped = slice_with_step(x, 1, expr_addi(two, -1), -1, two);
+    Value *swapped = build_slice_stepped(x, 1, expr_addi(two, -1), two, -1);
     return add(multiply(x, part(factors, 0, 0)), multiply(swapped, crossed));
 }
 

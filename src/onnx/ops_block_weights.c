@@ -117,7 +117,7 @@ static Value *lower_matmul_bnb4(Call *call) {
     call_int(call, "training_mode", 0);
     /* The high half of a byte comes first. */
     Value *pairs = split_last_axis(packed_input(call, 1, 1, (n * k + 1) / 2 * 2, 4), 2);
-    pairs = slice_with_step(pairs, 2, call_expr(call, 1), -1, call_expr(call, 2));
+    pairs = build_slice_stepped(pairs, 2, call_expr(call, 1), call_expr(call, 2), -1);
     Value *codes = truncate_last_axis(merge_last_axes(pairs), call_expr(call, n * k));
     Value *table = build_constant(call->graph, &(Tensor){DTYPE_F32, {1, {16}}, bnb_values[kind]});
     Value *scales = float_matrix(call, 2, 1, (n * k + block - 1) / block);

@@ -103,7 +103,7 @@ static Value *diagonal(Value *x, int first, int second) {
     x = build_move_axis(x, second, first + 1);
     x = build_regroup(x, first, first + 2, &(Shape){1, {expr_mul(size, size)}});
     if (expr_is_const(size))
-        return slice_with_step(x, first, expr_const(size->pool, 0), size->constant + 1, size);
+        return build_slice_stepped(x, first, expr_const(size->pool, 0), size, size->constant + 1);
     Value *positions = build_iota(x->node->graph, size);
     return build_gather(x, multiply(positions, size_like(positions, expr_addi(size, 1))), first);
 }

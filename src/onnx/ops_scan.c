@@ -1,6 +1,7 @@
 /* Scan: a loop over the slices of its inputs. */
 #include "ir/dynamic.h"
 #include "onnx/formula.h"
+#include "onnx/operands.h"
 #include "onnx/padded.h"
 #include "onnx/stack.h"
 #include "onnx/subgraph.h"
@@ -17,11 +18,10 @@ static int64_t entry(IntList list, int position) {
 }
 
 static Value *row_of(Value *x, int axis, const Expr *index) {
-    Value *row = value_dim(x, axis)->max > 0
-                     ? build_slice_axis(x, axis, index, expr_const(index->pool, 1))
-                     : pad_axis(x, number_like(x, 0), axis, expr_const(index->pool, 0),
-                                expr_const(index->pool, 1));
-    return build_regroup(row, axis, axis + 1, &(Shape){0});
+    if (value_dim(x, axis)->max > 0)
+        return pick_along(x, axis, index);
+    const Expr *zero = expr_const(index->pool, 0);
+    return pick_along(pad_axis(x, number_like(x, 0), axis, zero, expr_addi(zero, 1)), axis, zero);
 }
 
 static const Expr *directed(const Loop *loop, int64_t direction) {

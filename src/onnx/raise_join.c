@@ -150,7 +150,7 @@ static Value *update_by_pieces(const Node *update, Value *x, int axis) {
         return update->inputs[1];
     const Expr *start = update->attrs.slice.starts.dims[axis];
     int64_t step = update->attrs.slice.steps.at[axis];
-    Value *part = slice_with_step(x, axis, start, step, value_dim(update->inputs[1], axis));
+    Value *part = build_slice_stepped(x, axis, start, value_dim(update->inputs[1], axis), step);
     part = update_by_pieces(update, part, axis + 1);
     return place_along(x, part, axis, start, step);
 }

@@ -85,8 +85,8 @@ static Value *join_taps(Raiser *raiser, const Node *pool, Value *x, Scalar fill)
                                  expr_const(exprs, rounds_up(pool) ? stride : 0));
         for (int64_t tap = 0; tap < window.kernel[axis]; tap++) {
             const Expr *start = expr_const(exprs, tap * window.dilation[axis]);
-            Value *taps = slice_with_step(padded, axis + 2, start, stride,
-                                          value_dim(pool->results, axis + 2));
+            Value *taps = build_slice_stepped(padded, axis + 2, start,
+                                              value_dim(pool->results, axis + 2), stride);
             x = tap ? build_binary(reduction_function(kind), x, taps) : taps;
             edge_of(raiser, x); /* so that a long chain is not raised by recursion */
         }

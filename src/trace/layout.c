@@ -22,7 +22,7 @@ Ints layout_order(const Layout *layout) {
     return order;
 }
 
-static bool is_expanded(const Layout *layout) {
+bool layout_is_expanded(const Layout *layout) {
     for (int axis = 0; axis < layout->sizes.rank; axis++)
         if (expr_is(layout->strides.dims[axis], 0) && layout->sizes.dims[axis]->max > 1)
             return true;
@@ -30,7 +30,7 @@ static bool is_expanded(const Layout *layout) {
 }
 
 Layout layout_dense(ExprPool *exprs, const Shape *sizes, const Layout *like) {
-    bool follows = like && shape_equal(&like->sizes, sizes) && !is_expanded(like) &&
+    bool follows = like && shape_equal(&like->sizes, sizes) && !layout_is_expanded(like) &&
                    !layout_is_contiguous(like);
     Ints order = follows ? layout_order(like) : permutation_identity(sizes->rank);
     Layout layout = {*sizes, *sizes, expr_const(exprs, 0)};

@@ -8,6 +8,8 @@
 Layout layout_dense(ExprPool *exprs, const Shape *sizes, const Layout *like);
 /* The axes by their strides, the longest first. */
 Ints layout_order(const Layout *layout);
+/* Whether an axis repeats its elements, with a stride of 0. */
+bool layout_is_expanded(const Layout *layout);
 bool layout_is_contiguous(const Layout *layout);
 bool layout_equal(const Layout *a, const Layout *b);
 /* False only if they provably share no element. */

@@ -96,10 +96,8 @@ Value *trace_read(const Traced *tensor) {
 
 static bool has_repeats(const Traced *tensor) {
     const Layout *layout = &tensor->layout;
-    bool repeats = tensor->repeats;
-    for (int axis = 0; axis < layout->sizes.rank; axis++)
-        repeats |= expr_is(layout->strides.dims[axis], 0) && layout->sizes.dims[axis]->max > 1;
-    return repeats && shape_max_elements(&layout->sizes) > 0;
+    return (tensor->repeats || layout_is_expanded(layout)) &&
+           shape_max_elements(&layout->sizes) > 0;
 }
 
 static Access *write_values(const Traced *tensor, Value *values) {
