@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from onnx import TensorProto, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 from .cases import by_onnxruntime, by_reference, difference
@@ -61,11 +61,20 @@ def is_lowered(test):
     return is_plain(test) and all(node.op_type in DOCUMENTED for node in nodes)
 
 
+def seed_random_nodes(model):
+    """Otherwise a draw may match the expected one by luck, and the next one fail to."""
+    for node in model.graph.node:
+        is_random = re.fullmatch("Random.*|Bernoulli|Multinomial", node.op_type)
+        if is_random and all(attribute.name != "seed" for attribute in node.attribute):
+            node.attribute.append(helper.make_attribute("seed", 1.0))
+
+
 def prepared(test, is_fixed):
     """The model and its feeds. The inputs that `is_fixed` names become initializers."""
     model = onnx.ModelProto()
     model.CopyFrom(test.model)
     model.ir_version = min(model.ir_version, 10)
+    seed_random_nodes(model)
     feeds = {}
     for port, array in zip(test.model.graph.input, test.data_sets[0][0], strict=True):
         if is_fixed(port.name):
